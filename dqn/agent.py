@@ -1,0 +1,276 @@
+"""The DQN agent: act, remember, learn, and now and then copy to the target network."""
+
+import dataclasses
+import time
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from dqn import losses, summary
+from dqn.config import Config
+from dqn.held_out import collect_held_out_states
+from dqn.history import History
+from dqn.networks import build_optimizer, build_q_network
+from dqn.policy import Policy, epsilon_greedy
+from dqn.replay_memory import ReplayMemory
+from envs import GymEnvironment
+from rlcore import agent_file, backend, loop, schedules
+from rlcore.backend import Tensor, keras
+from rlcore.interfaces import Chunk, Games, Round, State
+from rlcore.play import PlayReport, play
+from rlcore.run import Run
+from rlcore.seeding import generator
+
+
+class Agent:
+    def __init__(self, config: Config, environment: GymEnvironment) -> None:
+        self.config = config = dataclasses.replace(config, env_type=environment.env_type)
+        self.environment = environment
+        self.history = History(config)
+        self.memory = ReplayMemory(config)
+        self._device = backend.set_up_device(config)
+
+        self.q_network = build_q_network(config)
+        self.target_network = build_q_network(config)
+        self._actor_network = build_q_network(config)  # holds still while `q_network` learns
+        self.optimizer = build_optimizer(config, self.q_network)
+        self.policy = Policy(config, self.q_network)
+        self._actor_q_values = backend.compiled(self._actor_network)
+        self._update = backend.compiled(self._gradient_step)
+        self._update_actor_network = backend.weight_copier(self.q_network, self._actor_network)
+        self.update_target_network = backend.weight_copier(self.q_network, self.target_network)
+
+        self.step = self._learned_step = 0
+        self._rng = generator(config.random_seed, "exploration")
+        self._games_are_under_way = False
+        self._held_out_states: np.ndarray | None = None
+        self._learner_thread = ThreadPoolExecutor(1, "learner")
+        self.run = Run(self)
+        if config.checkpoint and self.run.is_new():
+            self._start_from(config.checkpoint)
+
+    # Acting and remembering
+
+    @property
+    def epsilon(self) -> float:
+        c = self.config
+        return schedules.linear(self.step, c.ep_start, c.ep_end, c.ep_end_t, delay=c.learn_start)
+
+    def predict(self, states: np.ndarray, test_ep: float | None = None) -> np.ndarray:
+        """Choose an epsilon-greedy action for each state."""
+        epsilon = self.epsilon if test_ep is None else test_ep
+        return epsilon_greedy(self._actor_q_values(states), epsilon, self._rng)
+
+    def observe(
+        self,
+        screens: np.ndarray,
+        rewards: np.ndarray,
+        actions: np.ndarray,
+        terminals: np.ndarray,
+        truncations: np.ndarray | None = None,
+        final_screens: Any = None,
+        lives_lost: np.ndarray | None = None,
+        learn: bool = True,
+    ) -> None:
+        """Remember one step of every game, as `ReplayMemory.add` takes it, and learn if due."""
+        rewards = np.clip(rewards, self.config.min_reward, self.config.max_reward)
+        self.memory.add(
+            screens, rewards, actions, terminals, truncations, final_screens, lives_lost
+        )
+        self.history.add(
+            screens, np.logical_or(terminals, False if truncations is None else truncations)
+        )
+        self.step += len(screens)
+        if learn:
+            self._learn_up_to(self.step)
+            self._update_actor_network()
+
+    # Learning
+
+    def _learn_up_to(self, step: int) -> dict[str, float]:
+        """Make the updates that fall due by this step, and return their mean metrics."""
+        c, period = self.config, self.config.train_frequency
+        due = range((self._learned_step // period + 1) * period, step + 1, period)
+        self._learned_step = step
+        if not due or not self.memory.holds(c.learn_start):
+            return {}
+        metrics = []
+        for at in due:
+            batch = self.memory.sample(
+                schedules.linear(at, c.importance_start, 1, c.importance_end_t)
+            )
+            loss, mean_q, td_errors = self._update(
+                batch.states,
+                batch.actions,
+                batch.rewards,
+                batch.discounts,
+                batch.next_states,
+                batch.weights,
+                np.float32(self._learning_rate(at)),
+            )
+            if not np.isfinite(loss):
+                raise agent_file.DivergedError(at)
+            self.memory.update_priorities(batch.slots, td_errors)
+            if schedules.crossed(c.target_q_update_step, at - period, at):
+                self.update_target_network()
+            metrics.append((loss, mean_q))
+        return dict(zip(("loss", "q"), np.mean(metrics, axis=0).tolist(), strict=True))
+
+    def _gradient_step(
+        self,
+        s_tm1: Tensor,
+        a_tm1: Tensor,
+        r_t: Tensor,
+        discount_t: Tensor,
+        s_t: Tensor,
+        weights: Tensor,
+        learning_rate: Tensor,
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        c = self.config
+        q_t = self.target_network(s_t)
+        target = losses.q_learning_target(
+            r_t, discount_t, q_t, self.q_network(s_t) if c.double_q else q_t
+        )
+
+        def weighted_loss() -> tuple[Tensor, tuple[Tensor, Tensor]]:
+            q_tm1 = self.q_network(s_tm1)
+            error = losses.td_error(q_tm1, a_tm1, target)
+            if c.loss == "huber":
+                loss = losses.huber_loss(error, c.min_delta, c.max_delta)
+            else:
+                loss = losses.squared_loss(error)
+            return keras.ops.mean(weights * loss), (keras.ops.mean(q_tm1), error)
+
+        self.optimizer.learning_rate = learning_rate
+        loss, (mean_q, error) = backend.minimize(weighted_loss, self.q_network, self.optimizer)
+        return loss, mean_q, error
+
+    def _learning_rate(self, step: int) -> float:
+        c = self.config
+        return schedules.staircase(
+            step,
+            c.learning_rate,
+            c.learning_rate_decay,
+            c.learning_rate_decay_step,
+            c.learning_rate_minimum,
+        )
+
+    # Both at once
+
+    def run_round(self) -> Round:
+        """Play `steps_per_batch` steps while another thread learns from the rounds before.
+
+        Neither side sees the other's work until the round ends, so timing changes nothing.
+        """
+        if not self._games_are_under_way:
+            self._begin_games()
+        all_actions, scores = [], []
+        self._games_are_under_way = False  # a failure would leave the games out of step
+        with self.memory.holding_still():
+            learning = self._learner_thread.submit(self._learn_up_to, self.step)
+            try:
+                for _ in range(self.config.steps_per_batch):
+                    actions = self.predict(self.history.get())
+                    screens, rewards, terminals, truncations, info = self.environment.step(actions)
+                    endings = terminals, truncations, info["final_obs"], info["life_lost"]
+                    self.observe(screens, rewards, actions, *endings, learn=False)
+                    all_actions.append(actions)
+                    scores += info["score"][terminals | truncations].tolist()
+            finally:
+                metrics = learning.result()
+        self._games_are_under_way = True
+        self._update_actor_network()
+        metrics |= {"epsilon": self.epsilon, "learning_rate": self._learning_rate(self.step)}
+        return Round(metrics, scores, np.stack(all_actions))
+
+    def _begin_games(self) -> None:
+        screens, _ = self.environment.reset(seed=self.config.random_seed + self.step * 2**32)
+        self.history.reset()
+        self.history.add(screens)
+        self.memory.begin(screens)
+
+    # Whole runs
+
+    def train(self) -> loop.TrainReport:
+        """Resume or begin the run in `config.run_dir`. A signal is passed on after saving."""
+        report = loop.train(self.run, started=time.monotonic())
+        report.pass_signal_on()
+        return report
+
+    def play(self, n_episode: int | None = None, test_ep: float | None = None) -> PlayReport:
+        """Play whole games with the current weights, apart from the games of training."""
+        given = {"n_episode": n_episode, "test_ep": test_ep}
+        changes: Any = {name: value for name, value in given.items() if value is not None}
+        config = dataclasses.replace(self.config, **changes)
+        games = self.environment.for_playing(
+            1 if config.display else config.n_episode, bool(config.video)
+        )
+        try:
+            return play(self.policy, games, config)
+        finally:
+            games.close()
+
+    def save_model(self) -> None:
+        """Save the whole run, as `train` does."""
+        self.run.save_now()
+
+    def load_model(self) -> None:
+        """Continue from the run's newest save."""
+        self.run.load_now()
+
+    # What the loop asks for
+
+    def summary(self) -> dict[str, str]:
+        device = f"{self._device}; {self.environment.workers} worker process(es)"
+        return {**summary.describe(self.config, self.q_network.count_params()), "Device": device}
+
+    def diagnostics(self, games: Games) -> dict[str, float]:
+        if self._held_out_states is None:
+            self._held_out_states = collect_held_out_states(games, self.config)
+        return {"mean_max_q": float(self.policy.q_values(self._held_out_states).max(axis=1).mean())}
+
+    def agent_file(self) -> bytes:
+        return agent_file.to_bytes(self.q_network, self.config, self.step)
+
+    def list_state(self) -> State:
+        return {
+            "steps": [self.step, self._learned_step],
+            "variables": [variable.numpy() for variable in self._variables()],
+            "rng": self._rng.bit_generator.state,
+            "memory": self.memory.list_state(),
+            "history": self.history.get(),
+            "games": self.environment.list_state() if self._games_are_under_way else None,
+            "held_out_states": self._held_out_states,
+        }
+
+    def restore_state(self, state: State, chunks: Iterable[Chunk]) -> list[str]:
+        self.step, self._learned_step = state["steps"]
+        for variable, value in zip(self._variables(), state["variables"], strict=True):
+            variable.assign(value)
+        self._update_actor_network()
+        self._rng.bit_generator.state = state["rng"]
+        self._held_out_states = state["held_out_states"]
+        self.history.reset()
+        for screens in state["history"].swapaxes(0, 1):
+            self.history.add(screens)
+        remarks = []
+        if not self.memory.restore_state(state["memory"], chunks):
+            remarks.append("Replay is missing from the folder, and is refilled before learning.")
+        self._games_are_under_way = state["games"] is not None
+        if self._games_are_under_way:
+            self.environment.restore_state(state["games"])
+        else:
+            remarks.append("The games in progress could not be saved, so new episodes begin.")
+        return remarks
+
+    def _variables(self) -> list[Any]:
+        return [*self.q_network.weights, *self.target_network.weights, *self.optimizer.variables]
+
+    def _start_from(self, checkpoint: str) -> None:
+        agent = agent_file.read(checkpoint)
+        agent.load_weights_into(self.q_network)
+        self.update_target_network()
+        self._update_actor_network()
+        self.step = self._learned_step = agent.step

@@ -1,0 +1,174 @@
+"""DQN's settings and presets. The defaults of `Config` are the `fast` preset on Atari."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from envs.config import EnvConfig
+from rlcore.errors import UsageError
+from rlcore.settings import Scope, setting
+
+FIXED, TUNABLE = Scope.FIXED, Scope.TUNABLE
+
+_FAST_BY_KIND: dict[str, dict[str, Any]] = {
+    "atari": {},
+    "pixels": dict(
+        memory_size=100_000,
+        envs=16,
+        learn_start=2_000,
+        ep_end_t=30_000,
+        target_q_update_step=1_000,
+        train_frequency=16,
+        n_step=3,
+        min_reward=None,
+        max_reward=None,
+        max_step=1_000_000,
+        test_step=25_000,
+    ),
+    "vector": dict(
+        history_length=1,
+        memory_size=100_000,
+        envs=16,
+        learn_start=1_000,
+        ep_end_t=20_000,
+        ep_end=0.02,
+        target_q_update_step=500,
+        batch_size=128,
+        train_frequency=8,
+        n_step=3,
+        double_q=True,
+        learning_rate=1e-3,
+        learning_rate_decay=0.8,
+        learning_rate_decay_step=10_000,
+        learning_rate_minimum=1e-4,
+        min_reward=None,
+        max_reward=None,
+        max_step=500_000,
+        test_step=20_000,
+        test_ep=0.0,
+    ),
+}
+_NATURE = dict(
+    network="nature",
+    screen_height=84,
+    screen_width=84,
+    envs=8,
+    steps_per_batch=8,
+    memory_size=1_000_000,
+    batch_size=32,
+    train_frequency=4,
+    n_step=1,
+    learn_start=50_000,
+    target_q_update_step=10_000,
+    ep_end=0.1,
+    ep_end_t=1_000_000,
+    loss="huber",
+    optimizer="centered_rmsprop",
+    learning_rate=0.00025,
+    max_grad_norm=None,
+    max_step=50_000_000,
+    test_step=250_000,
+    test_episodes=30,
+    test_ep=0.05,
+    test_max_steps=4_500,  # five minutes of play
+)
+_DQN_TENSORFLOW = _NATURE | dict(
+    network="classic",
+    optimizer="momentum_rmsprop",
+    learning_rate_decay=0.96,
+    learning_rate_minimum=0.00025,
+    test_episodes=10,
+    test_ep=0.1,
+    test_max_steps=10_000,
+)
+# DQN-tensorflow's `simple` environment ignored the repeat, so m2 and m4 come to the same.
+_M1 = _DQN_TENSORFLOW | dict(env_type="detail", action_repeat=4)
+_M2 = _DQN_TENSORFLOW | dict(env_type="simple", action_repeat=1)
+_M3 = _DQN_TENSORFLOW | dict(env_type="detail", action_repeat=1)
+PRESETS = {"nature": _NATURE, "m1": _M1, "m2": _M2, "m3": _M3, "m4": _M2, "m5": _M1, "m6": _M3}
+
+_HUBER = (lambda c: c.loss == "huber", "--loss=huber")
+_DECAY = (lambda c: c.learning_rate_decay < 1, "--learning_rate_decay below 1")
+_PRIORITIZED = (lambda c: c.prioritized, "--prioritized")
+_MIN_SIDE_WITHOUT_PADDING = 36
+
+
+@dataclass(frozen=True)
+class Config(EnvConfig):
+    # fmt: off
+    model: str = setting("fast", FIXED, "The preset that gives the other settings their defaults.",
+                         choices=("fast", *PRESETS))
+    network: str = setting("small", FIXED, "The layers.",
+                           choices=("small", "nature", "classic", "mlp"))
+    dueling: bool = setting(False, FIXED, "Learn a state's value and its advantages apart.")
+    history_length: int = setting(4, FIXED, "Screens in a state.", low=1, high=64)
+    memory_size: int = setting(250_000, FIXED, "Transitions in the replay.", low=1)
+    prioritized: bool = setting(False, FIXED, "Replay transitions with large errors more often.")
+    optimizer: str = setting("adam", FIXED, "The optimiser.",
+                             choices=("adam", "centered_rmsprop", "momentum_rmsprop"))
+
+    double_q: bool = setting(False, TUNABLE, "Let the online network choose the target's action.")
+    n_step: int = setting(5, TUNABLE, "Rewards summed before bootstrapping.", low=1, high=1000)
+    discount: float = setting(0.99, TUNABLE, "The discount per step.", low=0, high=1)
+    min_reward: float | None = setting(-1, TUNABLE, "Clip rewards from below, or none.")
+    max_reward: float | None = setting(1, TUNABLE, "Clip rewards from above, or none.")
+    loss: str = setting("squared", TUNABLE, "The loss.", choices=("squared", "huber"))
+    min_delta: float = setting(-1, TUNABLE, "The Huber loss is linear below this error.",
+                               high=0, needs=_HUBER)
+    max_delta: float = setting(1, TUNABLE, "The Huber loss is linear above this error.",
+                               low=0, needs=_HUBER)
+    batch_size: int = setting(64, TUNABLE, "Transitions in an update.", low=1, high=16_384)
+    train_frequency: int = setting(32, TUNABLE, "Agent steps per update.", low=1)
+    steps_per_batch: int = setting(16, TUNABLE, "Steps that each game takes in a round.",
+                                   low=1, high=1024)
+    learn_start: int = setting(10_000, TUNABLE, "Transitions to collect before learning.", low=0)
+    target_q_update_step: int = setting(
+        2_000, TUNABLE, "Agent steps between copies to the target network.", low=1)
+    ep_start: float = setting(1.0, TUNABLE, "Epsilon until learning starts.", low=0, high=1)
+    ep_end: float = setting(0.01, TUNABLE, "The final epsilon.", low=0, high=1)
+    ep_end_t: int = setting(50_000, TUNABLE, "Agent steps over which epsilon falls.", low=1)
+    learning_rate: float = setting(5e-4, TUNABLE, "The first learning rate.", low=0)
+    learning_rate_decay: float = setting(1.0, TUNABLE, "What each decay multiplies the rate by.",
+                                         low=0, high=1)
+    learning_rate_decay_step: int = setting(50_000, TUNABLE, "Agent steps between decays.",
+                                            low=1, needs=_DECAY)
+    learning_rate_minimum: float = setting(0.0, TUNABLE, "The rate decays no further than this.",
+                                           low=0, needs=_DECAY)
+    max_grad_norm: float | None = setting(10, TUNABLE, "Clip the gradient's norm, or none.",
+                                          low=1e-6)
+    priority_exponent: float = setting(0.6, TUNABLE, "Alpha: 0 is uniform replay.",
+                                       low=0, high=2, needs=_PRIORITIZED)
+    importance_start: float = setting(0.4, TUNABLE, "The first beta of the importance weights.",
+                                      low=0, high=1, needs=_PRIORITIZED)
+    importance_end_t: int = setting(2_000_000, TUNABLE, "Agent steps over which beta rises to 1.",
+                                    low=1, needs=_PRIORITIZED)
+    # fmt: on
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.spaces["kind"] == "vector" and self.network != "mlp":
+            raise UsageError(f"--network={self.network} needs pixels; {self.env_name} has none.")
+        side = min(self.screen_height, self.screen_width)
+        if self.network in ("nature", "classic") and side < _MIN_SIDE_WITHOUT_PADDING:
+            raise UsageError(
+                f"--network={self.network} needs a --screen_height and --screen_width of at least "
+                f"{_MIN_SIDE_WITHOUT_PADDING}."
+            )
+        low, high = self.min_reward, self.max_reward
+        if low is not None and high is not None and low > high:
+            raise UsageError(f"--min_reward={low} is above --max_reward={high}.")
+
+    @classmethod
+    def preset(cls, model: str, kind: str) -> dict[str, Any]:
+        values = _FAST_BY_KIND[kind] if model == "fast" else PRESETS[model]
+        return {**values, "network": "mlp"} if kind == "vector" else values
+
+
+def get_config(**settings: Any) -> Config:
+    """Return the settings for training, from values named like the flags.
+
+    `env_name` may be a function that makes an environment. A value given here comes first, then
+    that of the run being resumed, then the preset's, then the default.
+    """
+    from envs.resolve import resolve_for_training  # loads the emulator, which --help does not need
+
+    return resolve_for_training(Config, settings)

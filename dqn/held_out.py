@@ -1,0 +1,25 @@
+"""A fixed set of states on which to follow the Q-values, which move more smoothly than scores."""
+
+import numpy as np
+
+from dqn.config import Config
+from dqn.history import History
+from rlcore.interfaces import Games
+from rlcore.seeding import draw_seed, generator
+
+_STATES = 128
+_STEPS_APART = 8
+
+
+def collect_held_out_states(games: Games, config: Config) -> np.ndarray:
+    """Play at random in games that are never trained on (Mnih et al. 2013, section 5.1)."""
+    rng, history = generator(config.random_seed, "held out"), History(config)
+    history.add(games.reset(seed=draw_seed(rng))[0])
+    states: list[np.ndarray] = []
+    while len(states) < _STATES:
+        for _ in range(_STEPS_APART):
+            actions = rng.integers(config.action_count, size=games.num_envs)
+            screens, _, terminated, truncated, _ = games.step(actions)
+            history.add(screens, terminated | truncated)
+        states.extend(history.get())
+    return np.stack(states[:_STATES])

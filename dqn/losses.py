@@ -1,0 +1,34 @@
+"""Q-learning's targets and losses, per example. `tm1` is before a transition and `t` after it."""
+
+from rlcore.backend import Tensor, keras
+
+ops = keras.ops
+
+
+def q_learning_target(r_t: Tensor, discount_t: Tensor, q_t: Tensor, q_t_selector: Tensor) -> Tensor:
+    """y = r + discount * Q(s', argmax_a selector(s', a)).
+
+    DQN selects with the target network's own values. Double DQN (van Hasselt et al. 2016) selects
+    with the online network's.
+    """
+    assert len(r_t.shape) == len(discount_t.shape) == 1 and len(q_t.shape) == 2
+    return r_t + discount_t * _value_of(ops.argmax(q_t_selector, axis=1), q_t)
+
+
+def td_error(q_tm1: Tensor, a_tm1: Tensor, target: Tensor) -> Tensor:
+    assert len(a_tm1.shape) == len(target.shape) == 1 and len(q_tm1.shape) == 2
+    return ops.stop_gradient(target) - _value_of(a_tm1, q_tm1)
+
+
+def squared_loss(error: Tensor) -> Tensor:
+    return 0.5 * ops.square(error)
+
+
+def huber_loss(error: Tensor, min_delta: float = -1.0, max_delta: float = 1.0) -> Tensor:
+    """The loss whose slope is the error clipped to [min_delta, max_delta]."""
+    slope = ops.clip(error, min_delta, max_delta)
+    return slope * (error - 0.5 * slope)
+
+
+def _value_of(actions: Tensor, q_values: Tensor) -> Tensor:
+    return ops.sum(q_values * ops.one_hot(actions, q_values.shape[1]), axis=1)

@@ -1,0 +1,278 @@
+"""Experience replay that stores each screen once.
+
+The memory is a ring of rows, one for each step of all the games. Row t holds the actions taken,
+their rewards and the screens that followed; the state they were taken in is the stack of screens
+that ends at row t - 1. Rows are numbered from the start of the run and never change.
+"""
+
+import contextlib
+import math
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dqn.config import Config
+from dqn.priorities import Priorities
+from envs.preprocessing import Preprocessor
+from rlcore import machine
+from rlcore.errors import UsageError
+from rlcore.interfaces import Chunk, State
+from rlcore.returns import n_step_return
+from rlcore.seeding import generator
+
+_CHUNK_BYTES = 8_000_000
+_PROGRAM_BYTES = 1_200_000_000  # TensorFlow, the networks and the workers
+_STEP = np.dtype(
+    [
+        ("action", np.int32),
+        ("reward", np.float32),
+        ("terminal", bool),  # the return ends here: the game is over or a life is lost
+        ("ended", bool),  # the screen is the next game's first; the true one is in `_finals`
+        ("played", bool),  # False if the row only brings the first screens of new games
+        ("age", np.uint8),  # screens of this game before this one, as far as a state reaches
+    ]
+)
+
+
+class Batch(NamedTuple):
+    states: np.ndarray
+    actions: np.ndarray
+    rewards: np.ndarray  # the discounted sum over up to n steps
+    next_states: np.ndarray  # after those steps
+    terminals: np.ndarray
+    discounts: np.ndarray  # the weight of the next state's value; 0 if terminal
+    weights: np.ndarray  # importance weights; 1 in uniform replay
+    slots: np.ndarray  # for `update_priorities`
+
+
+class ReplayMemory:
+    def __init__(self, config: Config) -> None:
+        check_fits(config)
+        self._config = config
+        self._rng = generator(config.random_seed, "replay")
+        self._held_back: list[tuple[Any, ...]] | None = None
+        screen = Preprocessor(config)
+        self._allocate(config.envs, screen.shape, screen.dtype)
+
+    def _allocate(self, games: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+        self._games, self._capacity = games, self._config.memory_size // games
+        self._screens = np.zeros((self._capacity, games, *shape), dtype)
+        self._steps = np.zeros((self._capacity, games), _STEP)
+        self._finals: dict[int, dict[int, np.ndarray]] = {}  # by row, then by game
+        self._priorities = None
+        if self._config.prioritized:
+            self._priorities = Priorities(self._steps.size, self._config.priority_exponent)
+        self.count = self.oldest_row = self._next_row = self._saved_rows = 0
+
+    def begin(self, screens: np.ndarray) -> None:
+        """Store the first screens of new games. Any games before them count as cut short."""
+        self._append(np.asarray(screens), np.zeros(len(screens), _STEP), {})
+
+    def add(
+        self,
+        screens: np.ndarray,
+        rewards: np.ndarray,
+        actions: np.ndarray,
+        terminals: np.ndarray,
+        truncations: np.ndarray | None = None,
+        final_screens: Any = None,
+        lives_lost: np.ndarray | None = None,
+    ) -> None:
+        """Store one step of every game: the actions, and the rewards and screens they led to.
+
+        Where a game has ended, `screens` begins the next one and `final_screens` has its last.
+        """
+        steps = np.zeros(len(screens), _STEP)
+        steps["action"], steps["reward"], steps["played"] = actions, rewards, True
+        steps["terminal"] = np.logical_or(terminals, False if lives_lost is None else lives_lost)
+        steps["ended"] = np.logical_or(terminals, False if truncations is None else truncations)
+        if final_screens is None and (steps["ended"] & ~steps["terminal"]).any():
+            raise ValueError("A truncated game needs its final screen to bootstrap from.")
+        lasts = screens if final_screens is None else final_screens
+        finals = {game: np.array(lasts[game]) for game in np.flatnonzero(steps["ended"]).tolist()}
+        if self._held_back is None:
+            self._append(np.asarray(screens), steps, finals)
+        else:
+            self._held_back.append((np.asarray(screens), steps, finals))
+
+    @contextlib.contextmanager
+    def holding_still(self) -> Iterator[None]:
+        """Put off every `add` until the end, so that another thread can sample meanwhile."""
+        self._held_back = rows = []
+        try:
+            yield
+        finally:
+            self._held_back = None
+            for row in rows:
+                self._append(*row)
+
+    def _append(
+        self, screens: np.ndarray, steps: np.ndarray, finals: dict[int, np.ndarray]
+    ) -> None:
+        row = self._next_row
+        if row == 0:  # the first screens have the last word on the number of games and the shape
+            self._allocate(len(screens), screens.shape[1:], screens.dtype)
+        else:
+            ages = self._steps["age"][(row - 1) % self._capacity] + 1
+            goes_on = steps["played"] & ~steps["ended"]
+            steps["age"] = np.minimum(ages, self._config.history_length - 1) * goes_on
+        self._write(row, screens, steps, finals)
+        if self._priorities:
+            is_drawable = row >= self._first_drawable_row and steps["played"][0]
+            self._priorities.tree.set(self._slots(row), self._priorities.highest * is_drawable)
+            if self.oldest_row > 0:  # this row's state has just lost its oldest screen
+                self._priorities.tree.set(self._slots(min(self._first_drawable_row - 1, row)), 0)
+
+    def _write(
+        self, row: int, screens: np.ndarray, steps: np.ndarray, finals: dict[int, np.ndarray]
+    ) -> None:
+        place = row % self._capacity
+        self.count += int(steps["played"].sum() - self._steps["played"][place].sum())
+        self._screens[place], self._steps[place] = screens, steps
+        self._finals.pop(row - self._capacity, None)
+        if finals:
+            self._finals[row] = finals
+        self._next_row = row + 1
+        self.oldest_row = max(self.oldest_row, self._next_row - self._capacity)
+
+    @property
+    def _first_drawable_row(self) -> int:
+        return self.oldest_row + self._config.history_length if self.oldest_row else 1
+
+    def _slots(self, rows: Any) -> np.ndarray:
+        firsts = np.reshape(rows, (-1, 1)) % self._capacity * self._games
+        return np.ravel(firsts + np.arange(self._games))
+
+    def holds(self, transitions: int) -> bool:
+        """Tell whether it can be sampled, and has that many transitions or no room for more."""
+        is_full = self._next_row - self.oldest_row == self._capacity
+        rows = reversed(range(self._first_drawable_row, self._next_row))
+        can_sample = any(self._steps["played"][row % self._capacity, 0] for row in rows)
+        return (self.count >= transitions or is_full) and can_sample
+
+    def sample(self, importance: float = 1.0) -> Batch:
+        """Draw `batch_size` n-step transitions. `importance` is prioritised replay's beta."""
+        if not self.holds(1):
+            raise ValueError("The replay memory holds no whole transition yet.")
+        size = self._config.batch_size
+        if self._priorities:
+            slots, weights = self._priorities.draw(size, importance, self._rng)
+        else:
+            slots, weights = self._draw_uniformly(size), np.ones(size, np.float32)
+        places, games = np.divmod(slots, self._games)
+        rows = self.oldest_row + (places - self.oldest_row) % self._capacity
+
+        ahead = rows[:, None] + np.arange(self._config.n_step + 1)
+        window = self._steps[ahead % self._capacity, games[:, None]]  # [B, n + 1]
+        is_missing = (ahead >= self._next_row) | ~window["played"]
+        steps = window[:, :-1]
+        rewards, discounts, lengths = n_step_return(
+            steps["reward"],
+            steps["terminal"],
+            steps["ended"] | is_missing[:, 1:],
+            self._config.discount,
+        )
+        last = steps[np.arange(size), lengths - 1]
+        next_states = self._states_after(rows + lengths - 1, games, last["ended"])
+        states, actions = self._stacks(rows - 1, games), steps["action"][:, 0]
+        return Batch(
+            states, actions, rewards, next_states, last["terminal"], discounts, weights, slots
+        )
+
+    def update_priorities(self, slots: np.ndarray, td_errors: np.ndarray) -> None:
+        if self._priorities:
+            self._priorities.update(slots, td_errors)
+
+    def _draw_uniformly(self, size: int) -> np.ndarray:
+        places = np.empty(0, np.int64)
+        while len(places) < size:
+            drawn = (
+                self._rng.integers(self._first_drawable_row, self._next_row, size) % self._capacity
+            )
+            places = np.concatenate([places, drawn[self._steps["played"][drawn, 0]]])
+        return places[:size] * self._games + self._rng.integers(self._games, size=size)
+
+    def _stacks(self, rows: np.ndarray, games: np.ndarray) -> np.ndarray:
+        """Return the states that end at these rows, padded with a game's first screen."""
+        ages = self._steps["age"][rows % self._capacity, games]
+        back = np.minimum(np.arange(self._config.history_length)[::-1], ages[:, None])
+        stacks: np.ndarray = self._screens[(rows[:, None] - back) % self._capacity, games[:, None]]
+        return stacks
+
+    def _states_after(self, rows: np.ndarray, games: np.ndarray, ended: np.ndarray) -> np.ndarray:
+        states = self._stacks(rows - ended, games)
+        for index in np.flatnonzero(ended):
+            states[index, :-1] = states[index, 1:]
+            states[index, -1] = self._finals[rows[index]][games[index]]
+        return states
+
+    def unsaved_chunks(self, flush: bool) -> Iterator[Chunk]:
+        chunk_rows = max(_CHUNK_BYTES // (self._screens[0].nbytes + self._steps[0].nbytes), 1)
+        start = max(self._saved_rows, self.oldest_row)
+        while self._next_row - start >= (1 if flush else chunk_rows):
+            stop = min(start + chunk_rows, self._next_row)
+            places = np.arange(start, stop) % self._capacity
+            finals = [s for row in range(start, stop) for s in self._finals.get(row, {}).values()]
+            arrays = {"screens": self._screens[places], "steps": self._steps[places]}
+            yield Chunk(start, stop, {**arrays, "finals": np.array(finals)})
+            start = self._saved_rows = stop
+
+    def list_state(self) -> State:
+        """Return all but the rows, which leave through `unsaved_chunks`."""
+        state = {"rows": [self.oldest_row, self._next_row], "rng": self._rng.bit_generator.state}
+        if self._priorities:
+            state["priorities"] = self._priorities.tree.leaves.astype(np.float32)
+            state["highest_priority"] = self._priorities.highest
+        return state
+
+    def restore_state(self, state: State, chunks: Iterable[Chunk]) -> bool:
+        """Take consecutive chunks that end with the newest row. Tell whether none was missing."""
+        oldest_row, next_row = state["rows"]
+        self._allocate(self._games, self._screens.shape[2:], self._screens.dtype)
+        first_row = next_row
+        for start, _, arrays in chunks:
+            first_row, finals = min(first_row, start), iter(arrays["finals"])
+            for row, (screens, steps) in enumerate(
+                zip(arrays["screens"], arrays["steps"], strict=True), start
+            ):
+                games = np.flatnonzero(steps["ended"]).tolist()
+                self._write(row, screens, steps, {game: next(finals) for game in games})
+        self.oldest_row = max(first_row, oldest_row)
+        self._next_row = self._saved_rows = next_row
+        self._rng.bit_generator.state = state["rng"]
+        if self._priorities:
+            slots = self._slots(np.arange(self._first_drawable_row, next_row))
+            self._priorities.tree.set(slots, state["priorities"][slots])
+            self._priorities.highest = state["highest_priority"]
+        return bool(self.oldest_row == oldest_row)
+
+
+def bytes_per_transition(config: Config) -> int:
+    screen = Preprocessor(config)
+    tree = 32 if config.prioritized else 0  # at most four nodes a leaf
+    return int(math.prod(screen.shape) * screen.dtype.itemsize + _STEP.itemsize + tree)
+
+
+def bytes_needed(config: Config) -> int:
+    """Estimate the memory of a whole run once its replay is full."""
+    return config.memory_size * bytes_per_transition(config) + _PROGRAM_BYTES
+
+
+def check_fits(config: Config) -> None:
+    """Refuse a replay that is too small to hold a transition, or would outgrow the memory."""
+    smallest = config.envs * (config.history_length + 1)
+    if config.memory_size < smallest:
+        raise UsageError(
+            f"--memory_size={config.memory_size} cannot hold a transition of each of "
+            f"--envs={config.envs} games. It must be at least {smallest}."
+        )
+    free = machine.free_memory_bytes()
+    room = max(free - _PROGRAM_BYTES, free // 4)  # some of the program is loaded already
+    if config.memory_size * bytes_per_transition(config) > room:
+        fits = 0.9 * room / bytes_per_transition(config)
+        raise UsageError(
+            f"--memory_size={config.memory_size} needs {machine.format_bytes(bytes_needed(config))}"
+            f" of memory, but {machine.format_bytes(free)} is free. "
+            f"--memory_size={float(f'{fits:.2g}'):.0f} would fit."
+        )

@@ -1,0 +1,46 @@
+"""Lists and restores the state of the environments where that can be done exactly."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
+
+from envs.atari import Atari
+from rlcore.interfaces import State
+
+Env = gymnasium.Env[Any, Any]
+
+
+def list_env_state(env: Env) -> State | None:
+    """Return the state of the game in progress, or None if some of it is out of reach."""
+    if isinstance(env, Atari):
+        return env.list_state()
+    wrappers = _wrappers(env)
+    core: Any = env.unwrapped
+    if not type(core).__module__.startswith("gymnasium.envs.classic_control.") or any(
+        type(wrapper) not in (OrderEnforcing, PassiveEnvChecker, TimeLimit) for wrapper in wrappers
+    ):
+        return None
+    return {
+        "physics": np.array(core.state),
+        "rng": core.np_random.bit_generator.state,
+        "elapsed": [limit._elapsed_steps for limit in wrappers if isinstance(limit, TimeLimit)],
+    }
+
+
+def restore_env_state(env: Env, state: State) -> None:
+    if isinstance(env, Atari):
+        env.restore_state(state)
+        return
+    env.reset()
+    core: Any = env.unwrapped
+    core.state = state["physics"]
+    core.np_random.bit_generator.state = state["rng"]
+    limits = [wrapper for wrapper in _wrappers(env) if isinstance(wrapper, TimeLimit)]
+    for limit, elapsed in zip(limits, state["elapsed"], strict=True):
+        limit._elapsed_steps = elapsed
+
+
+def _wrappers(env: Env) -> list[Env]:
+    return [env, *_wrappers(env.env)] if isinstance(env, gymnasium.Wrapper) else []

@@ -1,0 +1,133 @@
+"""Groups of games that take the same calls, in this process or in a worker.
+
+Workers are started afresh, never forked from a process that holds TensorFlow, and never by
+`multiprocessing`, which would run the user's script again. Pickle carries their messages through
+private pipes and is used for nothing else.
+"""
+
+import contextlib
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import cloudpickle
+import cv2
+import psutil
+
+from envs.game import Game
+from rlcore.errors import GameError, UsageError
+
+Arguments = Sequence[tuple[Any, ...] | None]  # for each game; None leaves that game out
+_WORKER_PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from envs.groups import serve; serve()"
+_SECONDS_TO_EXIT = 3
+
+
+class LocalGroup:
+    def __init__(self, make_game: Callable[[], Game], size: int) -> None:
+        self.size = size
+        self._make_game = make_game
+        self._games: list[Game] = []
+
+    def send(self, method: str, arguments: Arguments) -> None:
+        self._request = method, arguments
+
+    def receive(self) -> list[Any]:
+        method, arguments = self._request
+        try:
+            self.make_games()
+            return [
+                None if given is None else getattr(game, method)(*given)
+                for game, given in zip(self._games, arguments, strict=True)
+            ]
+        except Exception as error:
+            details = traceback.format_exc().rstrip()
+            raise GameError(f"The environment failed: {error}\n{details}") from None
+
+    def make_games(self) -> None:
+        self._games += [self._make_game() for _ in range(self.size - len(self._games))]
+
+    def close(self) -> None:
+        while self._games:
+            self._games.pop().close()
+
+
+class WorkerGroup:
+    def __init__(self, make_game: Callable[[], Game], size: int) -> None:
+        self.size = size
+        try:
+            recipe = cloudpickle.dumps(make_game)
+        except (TypeError, pickle.PicklingError) as error:
+            raise UsageError(
+                f"This environment cannot be sent to a worker process ({error}). Use --workers=0."
+            ) from error
+        self._process: Any = subprocess.Popen(
+            [sys.executable, "-c", _WORKER_PROGRAM, *map(os.path.abspath, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,  # Ctrl-C is for the parent, which needs us in order to save
+            env={**os.environ, "OPENBLAS_NUM_THREADS": "1", "PYGAME_HIDE_SUPPORT_PROMPT": "1"},
+        )
+        self.send(recipe, size)
+
+    def send(self, *message: Any) -> None:
+        with contextlib.suppress(BrokenPipeError):  # `receive` will say what became of it
+            pickle.dump(message, self._process.stdin)
+            self._process.stdin.flush()
+
+    def receive(self) -> list[Any]:
+        try:
+            reply: list[Any] | GameError = pickle.load(self._process.stdout)
+        except (EOFError, pickle.UnpicklingError):
+            status = self._process.wait()
+            cause = signal.Signals(-status).name if status < 0 else f"exit status {status}"
+            raise GameError(f"A worker process running the environment died ({cause}).") from None
+        if isinstance(reply, GameError):
+            raise reply
+        return reply
+
+    def close(self) -> None:
+        for pipe in (self._process.stdin, self._process.stdout):
+            with contextlib.suppress(BrokenPipeError):
+                pipe.close()
+        try:
+            self._process.wait(_SECONDS_TO_EXIT)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+
+
+def serve() -> None:
+    """Be a worker: answer calls until the parent hangs up."""
+    requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # what an environment prints must not get into the replies
+    for number in (signal.SIGINT, signal.SIGTERM):  # schedulers signal every process of a job
+        signal.signal(number, signal.SIG_IGN)
+    threading.Thread(target=_exit_with, args=[psutil.Process().parent()], daemon=True).start()
+    cv2.setNumThreads(1)
+    with contextlib.suppress(EOFError, BrokenPipeError, pickle.UnpicklingError), replies:
+        recipe, size = pickle.load(requests)
+        with contextlib.closing(LocalGroup(lambda: pickle.loads(recipe)(), size)) as group:
+            with contextlib.suppress(Exception):  # the first call tries again, and reports
+                group.make_games()  # while the parent is still importing TensorFlow
+            while True:
+                group.send(*pickle.load(requests))
+                try:
+                    reply: Any = group.receive()
+                except GameError as error:
+                    reply = error
+                pickle.dump(reply, replies)
+                replies.flush()
+
+
+def _exit_with(parent: psutil.Process) -> None:
+    """A worker stuck inside its environment would never notice the closed pipe."""
+    while parent.is_running() and os.getppid() == parent.pid:
+        time.sleep(1)
+    os._exit(1)

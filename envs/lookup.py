@@ -1,0 +1,127 @@
+"""From an id or a function to an environment and what is known of it."""
+
+import contextlib
+import functools
+import hashlib
+import importlib
+import inspect
+import os
+import re
+import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import gymnasium
+from gymnasium.envs.registration import EnvSpec
+
+from envs.atari import Atari, is_plain_atari, register_deterministic_ids
+from envs.spaces import describe_spaces
+from rlcore.errors import UsageError, suggestion
+
+Env = gymnasium.Env[Any, Any]
+Source = str | Callable[[], Env]
+_OUR_PACKAGES = ("dqn", "envs", "extralife", "rlcore")
+
+
+class Facts(NamedTuple):
+    name: str
+    spaces: dict[str, Any]
+    game: str | None = None
+    frame_skip: tuple[int, int] = (1, 1)
+    sticky_actions: float = 0.0
+    frame_cap: int | None = None
+
+    @property
+    def default_action_repeat(self) -> int:
+        return 4 if self.game and self.frame_skip == (1, 1) else 1
+
+
+def inspect_env(source: Source) -> Facts:
+    """Make the environment once, to learn its spaces and dynamics."""
+    maker = env_maker(source)
+    try:
+        env = maker()
+    except (gymnasium.error.Error, ImportError) as error:
+        raise UsageError(f"Cannot make {source}: {error}") from error
+    if not isinstance(env, gymnasium.Env):
+        raise UsageError(f"The function must return a gymnasium.Env, not {type(env).__name__}.")
+    with contextlib.closing(env):
+        name = source if isinstance(source, str) else _label(source, env)
+        spaces = describe_spaces(env, name)
+        if isinstance(env, Atari):
+            return Facts(name, spaces, env.game, env.frame_skip, env.sticky_actions, env.frame_cap)
+        return Facts(name, spaces, frame_cap=env.spec.max_episode_steps if env.spec else None)
+
+
+def env_maker(source: Source, pictures: bool = False) -> Callable[[], Env]:
+    """Return a function that makes the environment, here or in a worker process."""
+    if callable(source):
+        return source
+    spec = _find_spec(source)
+    if is_plain_atari(spec):
+        return functools.partial(Atari, **spec.kwargs)
+    return functools.partial(_make_with_pictures if pictures else gymnasium.make, spec)
+
+
+def _make_with_pictures(spec: EnvSpec) -> Env:
+    with contextlib.closing(gymnasium.make(spec)) as env:
+        can_draw = "rgb_array" in env.metadata.get("render_modes", ())
+    return gymnasium.make(spec, render_mode="rgb_array") if can_draw else gymnasium.make(spec)
+
+
+def _find_spec(env_name: str) -> EnvSpec:
+    module, _, env_id = env_name.rpartition(":")
+    register_deterministic_ids()
+    if module:
+        _import_from_user(module)
+    if env_id not in gymnasium.registry:
+        nearest = suggestion(env_id, gymnasium.registry)
+        advice = f" Importing {module} did not register it." if module else ""
+        raise UsageError(f"There is no environment {env_id!r}.{advice}{nearest}")
+    return gymnasium.registry[env_id]
+
+
+def _import_from_user(module: str) -> None:
+    package = module.partition(".")[0]
+    if package in _OUR_PACKAGES:
+        raise UsageError(
+            f"The module name {package!r} is taken by one of extralife's packages, so yours would "
+            f"shadow it. Rename yours, for example to my_{package}."
+        )
+    if not all(part.replace("-", "_").isidentifier() for part in module.split(".")):
+        raise UsageError(
+            f"{module!r} is not a module name. For my_game.py, write my_game:MyGame-v0."
+        )
+    if os.getcwd() not in sys.path:  # an installed command does not look there by itself
+        sys.path.append(os.getcwd())
+    importlib.invalidate_caches()
+    try:
+        importlib.import_module(module)
+    except (ImportError, SyntaxError) as error:
+        raise UsageError(f"Cannot import {module} for --env_name: {error}") from error
+
+
+def _label(function: Callable[[], Env], env: Env) -> str:
+    """Name an environment that has no id, so that the same function finds its run again."""
+    name = env.spec.id if env.spec else type(env.unwrapped).__name__
+    recipe = repr((str(env), _ingredients(function)))
+    return (
+        f"{name}-{hashlib.sha256(re.sub(r' at 0x[0-9a-f]+', '', recipe).encode()).hexdigest()[:6]}"
+    )
+
+
+def _ingredients(function: Any) -> Any:
+    """Return the plain values that a function is made of, which tell two lambdas apart."""
+    if isinstance(function, functools.partial):
+        return _ingredients(function.func), function.args, function.keywords
+    if not inspect.isfunction(function):
+        return getattr(function, "__qualname__", type(function).__qualname__)
+    outer = inspect.getclosurevars(function)
+    values = [
+        *function.__code__.co_consts,
+        *(function.__defaults__ or ()),
+        *(value for _, value in sorted({**outer.globals, **outer.nonlocals}.items())),
+    ]
+    return function.__qualname__, [
+        v for v in values if isinstance(v, int | float | str | tuple | dict)
+    ]

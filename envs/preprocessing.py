@@ -1,0 +1,74 @@
+"""Turns a raw observation into a screen: what the agent sees, in training and ever after."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from gymnasium import spaces
+
+from envs.config import EnvConfig
+from envs.spaces import has_channels_first, rebuild
+from rlcore.errors import UsageError
+
+
+class Preprocessor:
+    """Atari becomes grey; other pictures keep their colours; all else becomes a flat vector."""
+
+    def __init__(self, config: EnvConfig) -> None:
+        self._kind, self._raw = config.spaces["kind"], config.spaces["observations"]
+        self._space = rebuild(self._raw)
+        self._holds_bytes = self._raw.get("dtype") == "uint8" and self._raw["range"] == [0, 255]
+        self.shape: tuple[int, ...] = (config.screen_height, config.screen_width)
+        if self._kind == "vector":
+            self.shape = (spaces.flatdim(self._space),)
+        elif self._kind == "pixels" and len(self._raw["shape"]) == 3:
+            self.shape += (self._raw["shape"][0 if has_channels_first(self._raw["shape"]) else 2],)
+        # Bytes stay bytes, to keep the replay small; the network scales them.
+        is_float = self._kind == "vector" and not self._holds_bytes
+        self.dtype = np.dtype(np.float32 if is_float else np.uint8)
+
+    def __call__(self, observation: Any) -> np.ndarray:
+        if self._kind == "atari":
+            frame = np.asarray(observation)
+            if frame.ndim != 3 or frame.shape[2] != 3 or frame.dtype != np.uint8:
+                raise UsageError(
+                    f"Expected an RGB frame of uint8, not {frame.dtype} {frame.shape}."
+                )
+            return self._resize(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY))
+        if "shape" in self._raw and np.size(observation) != np.prod(self._raw["shape"]):
+            raise UsageError(
+                f"Expected observations shaped {self._space.shape}, not {np.shape(observation)}."
+            )
+        if self._kind == "pixels":
+            return self._resize(self.as_picture(observation))
+        vector = np.asarray(spaces.flatten(self._space, observation))
+        return _finite(vector).astype(self.dtype)
+
+    def as_picture(self, observation: Any) -> np.ndarray:
+        """Return a pixel observation as bytes, channels last, at its own size."""
+        picture = np.asarray(observation)
+        if not self._holds_bytes:
+            low, high = self._raw["range"]
+            scaled = (_finite(picture.astype(np.float32)) - low) * (255 / (high - low))
+            picture = scaled.round().clip(0, 255)
+        if has_channels_first(self._raw["shape"]):
+            picture = np.moveaxis(picture, 0, 2)
+        return np.ascontiguousarray(picture, np.uint8)
+
+    def _resize(self, picture: np.ndarray) -> np.ndarray:
+        height, width, *_ = self.shape
+        if picture.ndim == 3 and picture.shape[2] > 4:  # more than OpenCV can average at once
+            planes = [
+                cv2.resize(p, (width, height), interpolation=cv2.INTER_AREA)
+                for p in cv2.split(picture)
+            ]
+            return np.stack(planes, axis=2)
+        return cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA).reshape(
+            self.shape
+        )
+
+
+def _finite(values: np.ndarray) -> np.ndarray:
+    if not np.isfinite(values).all():
+        raise UsageError("The observation holds NaN or infinity.")
+    return values

@@ -1,0 +1,160 @@
+"""Completes a user's settings from a saved run or agent, a preset and the environment."""
+
+import dataclasses
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from envs.config import EnvConfig
+from envs.lookup import Facts, Source, inspect_env
+from rlcore import agent_file, run_folder
+from rlcore.agent_file import AgentFile
+from rlcore.errors import UsageError
+from rlcore.settings import LEARNING, Scope
+
+C = TypeVar("C", bound=EnvConfig)
+
+# An agent can play under other values of these than it learned with.
+PLAYING_RULES = {
+    "env_name",
+    "action_repeat",
+    "random_start",
+    "random_seed",
+    "test_ep",
+    "test_max_steps",
+}
+# A new run must keep these to use another's weights.
+_SHAPES_WEIGHTS = {"network", "dueling", "history_length", "screen_height", "screen_width"}
+_IN_NAME_ALREADY = {"env_name", "spaces", "algo", "model", "random_seed"}
+
+
+def resolve_for_training(cls: type[C], settings: Mapping[str, Any]) -> C:
+    given, function = _convert(cls, settings)
+    saved = _resumed_settings(given.get("run_dir"), given)
+    if saved is None:
+        config = _for_new_run(cls, given, function)
+        saved = _resumed_settings(config.run_dir, given)
+        given_with_folder = {**given, "run_dir": config.run_dir}
+    else:
+        given_with_folder = given
+    if saved is not None:
+        run_folder.refuse_fixed_changes(cls, saved, given_with_folder)
+        source = function or given.get("env_name") or _saved_env_name(saved)
+        found = _found_in(inspect_env(source), function)
+        run_folder.refuse_fixed_changes(cls, saved, {**given_with_folder, **found})
+        config = _build(cls, saved, {**given_with_folder, **found})
+    config.refuse_idle(given)
+    return config
+
+
+def resolve_for_playing(
+    cls: type[C], agent: AgentFile, settings: Mapping[str, Any], needs_env: bool = True
+) -> C:
+    """Return an agent's own settings, with the rules of play that the user has changed."""
+    given, function = _convert(cls, settings)
+    rules = cls.rules()
+    kept = [
+        name
+        for name in given
+        if rules[name].scope is not Scope.SESSION and name not in PLAYING_RULES
+    ]
+    _refuse_changes(agent, given, kept)
+    if function or "env_name" in given or needs_env:
+        given = (
+            _moved_to(function or given.get("env_name") or _saved_env_name(agent.settings), agent)
+            | given
+        )
+    config = _build(cls, agent.settings, given)
+    config.refuse_idle(given)
+    return config
+
+
+def _convert(cls: type[C], settings: Mapping[str, Any]) -> tuple[dict[str, Any], Any]:
+    given = dict(settings)
+    function = given.pop("env_name") if callable(given.get("env_name")) else None
+    return cls.convert_all(given), function
+
+
+def _resumed_settings(run_dir: str | None, given: Mapping[str, Any]) -> dict[str, Any] | None:
+    if run_dir is None or given.get("restart") or not run_folder.has_progress(Path(run_dir)):
+        return None
+    return run_folder.read_settings(Path(run_dir))
+
+
+def _for_new_run(cls: type[C], given: dict[str, Any], function: Any) -> C:
+    if given.get("checkpoint"):
+        agent = agent_file.read(given["checkpoint"])
+        _refuse_changes(agent, given, given.keys() & (_SHAPES_WEIGHTS | {"model"}))
+        trained = _build(cls, agent.settings, {})
+        source = function or given.get("env_name") or _saved_env_name(agent.settings)
+        base = cls.preset(trained.model, trained.spaces["kind"]) | trained.values(*LEARNING)
+        base |= _moved_to(source, agent) | {"checkpoint": None}
+    else:
+        facts = inspect_env(function or given.get("env_name", cls.env_name))
+        base = {
+            "action_repeat": facts.default_action_repeat,
+            "random_start": cls.random_start if facts.game else 0,
+            **cls.preset(given.get("model", cls.model), facts.spaces["kind"]),
+            **_found_in(facts, function),
+        }
+    config, usual = cls(**base | given), cls(**base).values(*LEARNING)
+    changed = {
+        name: value
+        for name, value in config.values(*LEARNING).items()
+        if value != usual[name] and name not in _IN_NAME_ALREADY
+    }
+    stem = f"{config.algo}-{config.model}-seed{config.random_seed}"
+    folder = config.run_dir or run_folder.default_folder(config.env_name, stem, changed)
+    return dataclasses.replace(config, run_dir=str(folder))
+
+
+def _found_in(facts: Facts, source: Source | None) -> dict[str, Any]:
+    make_env = source if callable(source) else None
+    return {"env_name": facts.name, "spaces": facts.spaces, "make_env": make_env}
+
+
+def _moved_to(source: Source, agent: AgentFile) -> dict[str, Any]:
+    """Return the settings that put an agent in this environment, if it fits there."""
+    facts, trained_in = inspect_env(source), agent.settings.get("spaces") or {}
+    for part in ("actions", "kind", *(["observations"] if facts.game is None else [])):
+        if facts.spaces[part] != trained_in.get(part):
+            raise UsageError(
+                f"{agent.path} does not fit {facts.name}: it was trained on "
+                f"{agent.settings.get('env_name')} with {part} {trained_in.get(part)}, not "
+                f"{facts.spaces[part]}."
+            )
+    moved = _found_in(facts, source)
+    if facts.game and facts.name != agent.settings.get("env_name"):
+        moved["action_repeat"] = facts.default_action_repeat  # or frames would be skipped twice
+    return moved
+
+
+def _saved_env_name(saved: Mapping[str, Any]) -> str:
+    name = str(saved.get("env_name"))
+    if ":" in name:  # no file gets to choose what code is imported
+        raise UsageError(
+            f"This was trained on {name}, which means importing a module. If you trust that "
+            f"module, add --env_name={name}"
+        )
+    return name
+
+
+def _refuse_changes(agent: AgentFile, given: Mapping[str, Any], names: Any) -> None:
+    for name in sorted(set(names) - {"checkpoint"}):
+        if agent.settings.get(name) != given[name]:
+            raise UsageError(
+                f"{agent.path} was trained with --{name}={agent.settings.get(name)}, so "
+                f"--{name}={given[name]} cannot take effect."
+            )
+
+
+def _build(cls: type[C], saved: Mapping[str, Any], given: Mapping[str, Any]) -> C:
+    """Lay given settings over saved ones. A file has no say in what this command does."""
+    rules = cls.rules()
+    for name in saved:
+        if name not in rules or rules[name].scope is Scope.SESSION:
+            raise UsageError(f"The saved settings hold {name!r}, which is not a setting of a run.")
+    try:
+        return cls(**{**saved, **given})
+    except (KeyError, TypeError) as error:
+        raise UsageError(f"The saved settings are damaged: {error!r}") from error

@@ -1,0 +1,167 @@
+"""Many games behind Gymnasium's vector interface."""
+
+import dataclasses
+import functools
+import itertools
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import gymnasium
+import numpy as np
+from gymnasium.vector.utils import batch_space
+
+from envs.config import EnvConfig
+from envs.game import Game, Step
+from envs.groups import Arguments, LocalGroup, WorkerGroup
+from envs.lookup import env_maker, inspect_env
+from envs.preprocessing import Preprocessor
+from rlcore import machine
+from rlcore.errors import GameError, UsageError
+from rlcore.interfaces import Dynamics, State
+from rlcore.seeding import draw_seed, generator
+
+_MAX_GAMES_IN_PLAY = 32
+
+
+class GymEnvironment(gymnasium.vector.VectorEnv[Any, Any, Any]):
+    """`config.envs` games, in which a lost life ends the return but not the game.
+
+    A game that ends is reset within the same step. Rewards are raw, and actions count from 0.
+    `info` holds, for each game, `score` (so far, or final), `life_lost`, and `final_obs`: the
+    true last screen where the game ended, else None.
+    """
+
+    env_type = "detail"
+    metadata = {"autoreset_mode": gymnasium.vector.AutoresetMode.SAME_STEP}  # noqa: RUF012
+
+    def __init__(self, config: EnvConfig, pictures: bool = False) -> None:
+        self.config = config
+        self.num_envs = config.envs
+        source = config.make_env or config.env_name
+        facts = inspect_env(source)
+        fewest, most = (frames * config.action_repeat for frames in facts.frame_skip)
+        self.dynamics = Dynamics(
+            config.env_name,
+            facts.game,
+            (fewest, most),
+            facts.sticky_actions,
+            config.random_start,
+            facts.frame_cap,
+        )
+        screen = Preprocessor(config)
+        low, high = (0, 255) if screen.dtype == np.uint8 else (-np.inf, np.inf)
+        self.single_observation_space = gymnasium.spaces.Box(
+            low, high, screen.shape, screen.dtype.type
+        )
+        self.single_action_space = gymnasium.spaces.Discrete(config.action_count)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._sat_out = Step(np.zeros(screen.shape, screen.dtype), 0, False, False, False, 0, None)
+        self._is_seeded = False
+        self.watcher: Callable[[], None] | None = None  # called after every step
+
+        make_game = functools.partial(Game, env_maker(source, pictures or config.display), config)
+        self.workers = min(worker_count(config), self.num_envs)
+        group = WorkerGroup if self.workers else LocalGroup
+        shares = np.array_split(range(self.num_envs), self.workers or 1)
+        self._groups = [group(make_game, len(share)) for share in shares]
+        self._close_groups = weakref.finalize(self, _close_all, self._groups)
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: Any = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        """Begin new games, from one seed or from one each. Never given any, it uses the run's."""
+        if seed is None:
+            seed = [None] * self.num_envs if self._is_seeded else self.config.random_seed
+        if not isinstance(seed, Sequence):
+            seed = [draw_seed(generator(seed, "game", index)) for index in range(self.num_envs)]
+        self._is_seeded = True
+        return np.stack(self._call("reset", [(one,) for one in seed])), {}
+
+    def step(
+        self, actions: Any, active: np.ndarray | None = None
+    ) -> tuple[Any, Any, Any, Any, Any]:
+        """Take one action in each game, or only in those that are `active`."""
+        arguments: list[Any] = [(action,) for action in np.asarray(actions).tolist()]
+        if active is not None:
+            arguments = [one if on else None for one, on in zip(arguments, active, strict=True)]
+        steps = [step or self._sat_out for step in self._call("step", arguments)]
+        *columns, final_screens = zip(*steps, strict=True)
+        screens, rewards, terminated, truncated, life_lost, scores = map(np.array, columns)
+        info = {
+            "score": scores,
+            "life_lost": life_lost & (self.env_type == "detail"),
+            "final_obs": np.fromiter(final_screens, object),
+            "_final_obs": terminated | truncated,
+        }
+        if self.watcher:
+            self.watcher()
+        return screens, rewards, terminated, truncated, info
+
+    def picture(self) -> np.ndarray:
+        picture: np.ndarray | None = self._call("picture", [(), *[None] * (self.num_envs - 1)])[0]
+        if picture is None:
+            raise UsageError(
+                f"--display and --video need pictures, but {self.config.env_name} does not render "
+                "with render_mode='rgb_array'."
+            )
+        return picture
+
+    def for_playing(self, count: int, pictures: bool = False) -> Self:
+        return type(self)(playing_config(self.config, count), pictures)
+
+    def list_state(self) -> list[State] | None:
+        """Return the games in progress, or None if this environment cannot list them."""
+        states = self._call("list_state", [()] * self.num_envs)
+        return states if all(states) else None
+
+    def restore_state(self, states: list[State]) -> None:
+        self._call("restore_state", [(state,) for state in states])
+
+    def close_extras(self, **_: Any) -> None:
+        self._close_groups()
+
+    def _call(self, method: str, arguments: Arguments) -> list[Any]:
+        if len(arguments) != self.num_envs:
+            raise UsageError(f"{method} got {len(arguments)} values for {self.num_envs} games.")
+        remaining = iter(arguments)
+        for group in self._groups:
+            group.send(method, list(itertools.islice(remaining, group.size)))
+        results, failures = [], []
+        for group in self._groups:  # every reply is collected, so that none answers a later call
+            try:
+                results += group.receive()
+            except GameError as failure:
+                failures.append(failure)
+        if failures:
+            raise failures[0]
+        return results
+
+
+class SimpleGymEnvironment(GymEnvironment):
+    """The same games, in which losing a life is no event."""
+
+    env_type = "simple"
+
+
+def make_environment(config: EnvConfig, pictures: bool = False) -> GymEnvironment:
+    kind = SimpleGymEnvironment if config.env_type == "simple" else GymEnvironment
+    return kind(config, pictures)
+
+
+def worker_count(config: EnvConfig) -> int:
+    if config.workers is not None:
+        return config.workers
+    return 0 if config.make_env else machine.half_the_cores()  # a function may share its state
+
+
+def playing_config(config: EnvConfig, count: int) -> EnvConfig:
+    """Return the settings for playing `count` games. With no learning, they get all the cores."""
+    workers = worker_count(config) * (2 if config.workers is None else 1)
+    return dataclasses.replace(config, envs=min(count, _MAX_GAMES_IN_PLAY), workers=workers)
+
+
+def _close_all(groups: Sequence[LocalGroup | WorkerGroup]) -> None:
+    for group in groups:
+        group.close()

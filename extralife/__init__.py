@@ -1,0 +1,41 @@
+"""Deep reinforcement learning with Keras 3: `train` an agent, or `load` one.
+
+Importing this package is quick. TensorFlow is imported when it is first needed.
+"""
+
+import time
+from collections.abc import Callable
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+from extralife.shadowing import refuse_shadowed_packages
+
+if TYPE_CHECKING:
+    from dqn.policy import Policy
+
+__all__ = ["load", "train"]
+
+
+def train(env_name: str | Callable[[], Any], **settings: Any) -> "Policy":
+    """Train, or resume, on a Gymnasium id or on a function that makes an environment.
+
+    Settings are named like the flags. Returns the policy as it stands at the end.
+    """
+    started = time.monotonic()
+    refuse_shadowed_packages()
+    from extralife import training
+
+    policy, report = training.train({"env_name": env_name, **settings}, started)
+    report.pass_signal_on()
+    return policy
+
+
+def load(path: str | PathLike[str], **overrides: Any) -> "Policy":
+    """Load an agent file, or the best agent of a run folder.
+
+    Overrides are named like the flags. The policy is greedy unless `test_ep` is given.
+    """
+    refuse_shadowed_packages()
+    from extralife import playing
+
+    return playing.load(path, overrides)

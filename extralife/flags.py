@@ -1,0 +1,98 @@
+"""The flags, which are the fields of the settings plus a few that choose what the command does."""
+
+import textwrap
+from typing import Any, NamedTuple
+
+from absl import flags
+
+from dqn.config import Config
+from rlcore.errors import UsageError, suggestion
+from rlcore.settings import Scope
+
+_USAGE = """\
+Train an agent:  extralife --env_name=Breakout-v0 --is_train
+Then watch it:   extralife --env_name=Breakout-v0 --is_train=False --display
+
+Defaults are those of the fast preset on Atari; other presets and environments change them.
+"""
+_MODES = ("train", "play")
+_COMMAND_SWITCHES = {
+    "is_train": "Train (the default), or with --is_train=False play.",
+    "json": "Print one JSON object on standard output, and all else on standard error.",
+    "help": "Show this page.",
+}
+_MODE_HELP = "train or play: the same choice as --is_train."
+
+
+class Command(NamedTuple):
+    mode: str  # one of `_MODES`, or "help"
+    json: bool
+    settings: dict[str, Any]  # only those that were typed, so that none overrides a preset
+
+
+def parse(arguments: list[str]) -> Command:
+    known = _define_flags()
+    try:
+        _, *stray = known(["extralife", *arguments])
+    except flags.UnrecognizedFlagError as error:
+        advice = suggestion(f"--{error.flagname}", [f"--{name}" for name in known])
+        raise UsageError(
+            f"There is no flag --{error.flagname}.{advice or ' See --help.'}"
+        ) from None
+    except (flags.Error, UnicodeError) as error:
+        raise UsageError(f"Cannot read the flags: {error}") from None
+    if stray:
+        raise UsageError(_explain_stray(stray[0], arguments))
+    typed = {name: known[name].value for name in known if known[name].present}
+    typed.pop("h", None)
+    wants_help, as_json = typed.pop("help", False), typed.pop("json", False)
+    is_train = typed.pop("is_train", None)
+    mode = typed.pop("mode", "play" if is_train is False else "train")
+    if mode not in _MODES:
+        raise UsageError(f"--mode must be one of {', '.join(_MODES)}, not {mode!r}.")
+    if is_train not in (None, mode == "train"):
+        raise UsageError(f"--mode={mode} contradicts --is_train={is_train}.")
+    return Command("help" if wants_help else mode, as_json, typed)
+
+
+def help_page() -> str:
+    lines = [_USAGE, "What to do:", _entry("mode", _MODE_HELP)]
+    lines += [_entry(name, text) for name, text in _COMMAND_SWITCHES.items()]
+    for scope in (Scope.FIXED, Scope.PLAN, Scope.SESSION, Scope.TUNABLE):
+        lines.append(f"\n{scope.value}:")
+        for name, rules in Config.rules().items():
+            if rules.scope is scope and rules.help:
+                default = getattr(Config, name)
+                choices = f" One of {', '.join(rules.choices)}." if rules.choices else ""
+                shown = name if default is None or default is False else f"{name}={default}"
+                lines.append(_entry(shown, rules.help + choices))
+    return "\n".join(lines)
+
+
+def _define_flags() -> flags.FlagValues:
+    known = flags.FlagValues()
+    flags.DEFINE_string("mode", None, _MODE_HELP, known)
+    for name, text in _COMMAND_SWITCHES.items():
+        flags.DEFINE_boolean(name, None, text, known, short_name="h" if name == "help" else None)
+    for name, rules in Config.rules().items():
+        if rules.help:  # all but switches stay text until the settings convert them
+            define: Any = (
+                flags.DEFINE_boolean if bool in Config.types_of(name) else flags.DEFINE_string
+            )
+            define(name, None, rules.help, known)
+    return known
+
+
+def _explain_stray(word: str, arguments: list[str]) -> str:
+    position = arguments.index(word) if word in arguments else 0
+    before = arguments[position - 1] if position else ""
+    if before.startswith("--") and "=" not in before:
+        return f"Stray word {word!r}. Did you mean {before}={word}, with an equals sign?"
+    return f"Stray word {word!r}. Settings are written as --name=value; see --help."
+
+
+def _entry(flag: str, text: str) -> str:
+    indent = " " * 32
+    return textwrap.fill(
+        text, 100, initial_indent=f"  --{flag} ".ljust(32), subsequent_indent=indent
+    )

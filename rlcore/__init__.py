@@ -1,0 +1,1 @@
+"""What no algorithm owns: settings, maths, devices, the run loop, evaluation and the store."""

@@ -1,0 +1,90 @@
+"""Agent files: Keras archives with one more member, which holds the settings and the step.
+
+Loading rebuilds the network from those settings and reads only the weights. The archive's own
+description of the model is never evaluated, so a file cannot bring code with it.
+"""
+
+import io
+import json
+import tempfile
+import zipfile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rlcore import run_folder
+from rlcore.config import RunConfig
+from rlcore.errors import NewerFormatError, RunError, UsageError
+from rlcore.settings import SAVED
+
+FORMAT = 1
+_MEMBER = "extralife.json"
+_MAX_BYTES = 2 * 10**9
+
+
+class AgentFile(NamedTuple):
+    path: Path
+    step: int
+    settings: dict[str, Any]
+
+    def load_weights_into(self, model: Any) -> None:
+        try:
+            model.load_weights(self.path)
+        except Exception as error:  # zip, HDF5 and Keras each have errors of their own
+            raise _damaged(self.path, error) from error
+        if not _is_finite(model):
+            raise _damaged(self.path, "some weights are not finite")
+
+
+def to_bytes(model: Any, config: RunConfig, step: int) -> bytes:
+    if not _is_finite(model):
+        raise DivergedError(step)
+    with tempfile.TemporaryDirectory() as folder:  # Keras saves only to a path
+        model.save(Path(folder, "agent.keras"))
+        archive = io.BytesIO(Path(folder, "agent.keras").read_bytes())
+    with zipfile.ZipFile(archive, "a") as members:
+        description = {"format": FORMAT, "step": step, "settings": config.values(*SAVED)}
+        members.writestr(_MEMBER, json.dumps(description, indent=2))
+    return archive.getvalue()
+
+
+def read(checkpoint: str | Path) -> AgentFile:
+    """Read the settings of an agent file, or of a run folder's best agent."""
+    path = Path(checkpoint)
+    if path.is_dir():
+        path /= run_folder.BEST
+    if not path.is_file():
+        raise UsageError(f"No agent found: there is no file {path}.")
+    try:
+        with zipfile.ZipFile(path) as members:
+            if _MEMBER not in members.namelist():
+                raise ValueError(f"it has no {_MEMBER}")
+            if sum(member.file_size for member in members.infolist()) > _MAX_BYTES:
+                raise ValueError("it unpacks to more than 2 GB")
+            if corrupt := members.testzip():  # Keras does not check the weights' checksum
+                raise ValueError(f"{corrupt} fails its checksum")
+            description = json.loads(members.read(_MEMBER))
+        version = int(description["format"])
+        if version <= FORMAT:
+            return AgentFile(path, int(description["step"]), dict(description["settings"]))
+    except Exception as error:  # as above
+        raise _damaged(path, error) from error
+    raise NewerFormatError(path, version, FORMAT)
+
+
+class DivergedError(RunError):
+    def __init__(self, step: int) -> None:
+        super().__init__(
+            f"The loss or the weights became NaN or infinite near step {step:,}; nothing since "
+            "the last save was kept. Try a lower --learning_rate, or bound the rewards."
+        )
+
+
+def _is_finite(model: Any) -> bool:
+    return all(np.isfinite(weights).all() for weights in model.get_weights())
+
+
+def _damaged(path: Path, cause: object) -> UsageError:
+    first_line = str(cause).strip().partition("\n")[0]
+    return UsageError(f"{path} is damaged or is not an extralife agent: {first_line}")

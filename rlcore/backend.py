@@ -1,0 +1,183 @@
+"""The one module that knows TensorFlow: quiet start-up, devices, compiling and gradients.
+
+Import `keras` from here, so that the environment variables below are set in time.
+"""
+
+import contextlib
+import os
+import subprocess
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rlcore import machine
+from rlcore.config import RunConfig
+from rlcore.errors import RunError, UsageError
+from rlcore.streams import redirected
+
+os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # off by default on some CPUs; 2x faster
+
+# Some start-up lines ignore the log level.
+_quiet = os.environ["TF_CPP_MIN_LOG_LEVEL"] == "3"
+with open(os.devnull, "w") as _void, redirected(2, to=_void.fileno() if _quiet else 2):
+    import keras
+    import tensorflow as tf
+
+__all__ = [
+    "EventWriter",
+    "Tensor",
+    "compiled",
+    "keras",
+    "minimize",
+    "set_up_device",
+    "weight_copier",
+]
+
+Tensor = Any
+
+
+def set_up_device(config: RunConfig) -> str:
+    """Apply the device settings, which TensorFlow takes only before it computes anything.
+
+    Returns a description of the device in use.
+    """
+    if keras.backend.backend() != "tensorflow":
+        raise UsageError(
+            f"extralife needs KERAS_BACKEND=tensorflow, not {keras.backend.backend()}."
+        )
+    gpus = tf.config.list_physical_devices("GPU")
+    if config.use_gpu and not gpus:
+        raise UsageError(
+            "--use_gpu=True, but TensorFlow finds no GPU. Leave the flag out to use the CPU, or "
+            "check the driver and install extralife's cuda extra."
+        )
+    gpu = gpus[0] if gpus and config.use_gpu is not False else None
+    try:
+        tf.config.set_visible_devices([gpu] if gpu else [], "GPU")
+        if gpu:
+            _limit_memory(gpu, config.gpu_fraction)
+        tf.config.threading.set_intra_op_parallelism_threads(
+            config.threads or machine.half_the_cores()
+        )
+        tf.config.threading.set_inter_op_parallelism_threads(2)  # the actor and the learner
+    except RuntimeError as error:
+        # The calling program has used TensorFlow already, and its set-up stands.
+        on_gpu = bool(tf.config.get_visible_devices("GPU"))
+        threads = tf.config.threading.get_intra_op_parallelism_threads()
+        if (
+            config.use_gpu not in (None, on_gpu)
+            or config.threads not in (None, threads)
+            or (on_gpu and config.gpu_fraction)
+        ):
+            raise UsageError(
+                "use_gpu, gpu_fraction and threads cannot change once TensorFlow has started. "
+                "Give them in the first call, or restart Python."
+            ) from error
+    return _describe_device(config)
+
+
+def _limit_memory(gpu: Any, fraction: float | None) -> None:
+    tf.config.experimental.enable_op_determinism()  # exact resuming needs repeatable kernels
+    if fraction is None:
+        tf.config.experimental.set_memory_growth(gpu, True)
+        return
+    # TensorFlow takes its limit in megabytes but does not tell how many there are.
+    card = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
+    query = [
+        "nvidia-smi",
+        f"--id={card}",
+        "--query-gpu=memory.total",
+        "--format=csv,noheader,nounits",
+    ]
+    try:
+        megabytes = float(subprocess.check_output(query, text=True))
+    except (OSError, ValueError, subprocess.CalledProcessError) as error:
+        raise UsageError(f"--gpu_fraction needs nvidia-smi to size the GPU: {error}") from error
+    limit = tf.config.LogicalDeviceConfiguration(memory_limit=int(fraction * megabytes))
+    tf.config.set_logical_device_configuration(gpu, [limit])
+
+
+def _describe_device(config: RunConfig) -> str:
+    if gpus := tf.config.get_visible_devices("GPU"):
+        name = tf.config.experimental.get_device_details(gpus[0]).get("device_name", gpus[0].name)
+        share = f", {config.gpu_fraction:.0%} of its memory" if config.gpu_fraction else ""
+        return f"GPU ({name}){share}, {config.cnn_format}"
+    threads = tf.config.threading.get_intra_op_parallelism_threads() or machine.cores()
+    unused = "; no GPU, so --gpu_fraction is unused" if config.gpu_fraction else ""
+    return f"CPU, {threads} thread(s) per operation, {config.cnn_format}{unused}"
+
+
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Turn a function of tensors into a graph that takes and returns NumPy arrays.
+
+    It is traced once, at the first call; the leading axis of each argument may then vary.
+    """
+    graph = None
+    # On a CPU a graph keeps to one core and one order, leaving the other core to the games.
+    executor = "" if tf.config.get_visible_devices("GPU") else "SINGLE_THREADED_EXECUTOR"
+
+    def call(*arrays: Any) -> Any:
+        nonlocal graph
+        tensors = [tf.constant(array) for array in arrays]
+        with tf.experimental.function_executor_type(executor):
+            if graph is None:
+                shapes = [[None, *t.shape[1:]] if t.ndim else [] for t in tensors]
+                specs = [tf.TensorSpec(s, t.dtype) for s, t in zip(shapes, tensors, strict=True)]
+                graph = tf.function(function, autograph=False).get_concrete_function(*specs)
+            return tf.nest.map_structure(np.array, graph(*tensors))
+
+    return call
+
+
+def minimize(
+    loss_function: Callable[[], tuple[Tensor, Any]], model: keras.Model, optimizer: keras.Optimizer
+) -> tuple[Tensor, Any]:
+    """Take one gradient step on the first result of `loss_function`, and return both results."""
+    with tf.GradientTape() as tape:
+        loss, extras = loss_function()
+    optimizer.apply(tape.gradient(loss, model.trainable_variables), model.trainable_variables)
+    return loss, extras
+
+
+def weight_copier(source: keras.Model, destination: keras.Model) -> Callable[[], Any]:
+    """Return a function that copies the weights across without leaving the device."""
+
+    def copy() -> tuple[()]:
+        for new, old in zip(source.weights, destination.weights, strict=True):
+            old.assign(new)
+        return ()
+
+    return compiled(copy)
+
+
+class EventWriter:
+    """Writes a TensorBoard event file."""
+
+    def __init__(self, folder: Path) -> None:
+        with self._reporting_failure():
+            self._writer = tf.summary.create_file_writer(str(folder))
+
+    def write(
+        self, step: int, scalars: dict[str, float], histograms: dict[str, Sequence[Any]]
+    ) -> None:
+        with self._reporting_failure(), self._writer.as_default(step=step):
+            for name, value in scalars.items():
+                tf.summary.scalar(name, value)
+            for name, values in histograms.items():
+                tf.summary.histogram(name, values)
+            self._writer.flush()
+
+    def close(self) -> None:
+        with contextlib.suppress(tf.errors.OpError):  # `write` has flushed, or has said why not
+            self._writer.close()
+
+    @contextlib.contextmanager
+    def _reporting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except tf.errors.OpError as error:
+            raise RunError(f"Cannot write TensorBoard events: {error.message}") from error

@@ -1,0 +1,91 @@
+"""The settings that every algorithm shares."""
+
+import os
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from rlcore.errors import UsageError
+from rlcore.settings import Scope, Settings, parse_number, setting
+
+FIXED, PLAN, SESSION = Scope.FIXED, Scope.PLAN, Scope.SESSION
+_SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+def parse_duration(value: Any) -> float:
+    """Return the seconds in `90s`, `10m`, `1h30m` or a bare number of seconds."""
+    if not isinstance(value, str):
+        return parse_number(value)
+    amount = r"(\d+(?:\.\d+)?)"
+    if not re.fullmatch(rf"({amount}[smhd])+|{amount}", value):
+        raise ValueError("a duration such as 90s, 10m or 2h")
+    parts = re.findall(rf"{amount}([smhd]?)", value)
+    return sum(float(count) * _SECONDS_IN[unit] for count, unit in parts)
+
+
+def parse_gpu_fraction(value: Any) -> float:
+    """Return a share of GPU memory. `i/n` is DQN-tensorflow's "the i-th of n processes"."""
+    if ordinal := re.fullmatch(r"(\d+)/(\d+)", str(value)):
+        index, count = map(int, ordinal.groups())
+        if 1 <= index <= count:
+            return 1 / (count - index + 1)
+    elif re.fullmatch(r"\d*\.?\d+", str(value)) and 0 < float(value) <= 1:
+        return float(value)
+    raise ValueError("i/n with 1 <= i <= n, or a share above 0 and up to 1")
+
+
+def parse_path(value: Any) -> str:
+    if not isinstance(value, str | os.PathLike) or value == "":
+        raise ValueError("a path")
+    return os.path.normpath(os.path.expanduser(value))  # shells leave the ~ in --flag=~/x alone
+
+
+@dataclass(frozen=True)
+class RunConfig(Settings):
+    # fmt: off
+    algo: str = setting("dqn", FIXED, "The algorithm.", choices=("dqn",))
+    model: str = setting("fast", FIXED, "The preset. Each algorithm lists its own.")
+    random_seed: int = setting(123, FIXED, "Seeds weights, games and sampling.",
+                               low=0, high=2**32 - 1)
+    checkpoint: str | None = setting(
+        None, FIXED, "A run folder (its best agent) or an agent file, to play or to start a new "
+        "run from.", parse=parse_path)
+
+    max_step: int = setting(10_000_000, PLAN, "Agent steps of the whole run.", low=1)
+    test_step: int = setting(200_000, PLAN, "Agent steps between evaluations; 0 for none.", low=0)
+    test_episodes: int = setting(10, PLAN, "Games in each evaluation.", low=1, high=100_000,
+                                 needs=(lambda c: c.test_step > 0, "--test_step above 0"))
+    test_ep: float = setting(0.01, PLAN, "Epsilon in evaluation and play.", low=0, high=1)
+    test_max_steps: int | None = setting(
+        None, PLAN, "Cut a game short after this many steps in evaluation and play. Unset: the "
+        "environment's own limit, or 10,000 if it has none.", low=1)
+
+    run_dir: str | None = setting(
+        None, SESSION, "The run's folder. Unset: named after the settings, under checkpoints/.",
+        parse=parse_path)
+    restart: bool = setting(False, SESSION, "Move the existing run aside and start again.")
+    stop_step: int | None = setting(None, SESSION, "Save and stop at this step.", low=1)
+    max_time: float | None = setting(
+        None, SESSION, "Save and stop this long after the command began: 90s, 10m, 2h.",
+        parse=parse_duration, low=0)
+    save_interval: float = setting(60, SESSION, "Time between saves.", parse=parse_duration, low=0)
+    n_episode: int = setting(30, SESSION, "Games to play.", low=1, high=100_000)
+    video: str | None = setting(None, SESSION, "Write the first game played to an .mp4 or .gif.",
+                                parse=parse_path)
+    display: bool = setting(False, SESSION, "Show the game in a window.")
+    use_gpu: bool | None = setting(None, SESSION, "Compute on a GPU. Unset: if there is one.")
+    gpu_fraction: float | None = setting(
+        None, SESSION, "Share of GPU memory to take: 0.4, or i/n for 1/(n-i+1). Unset: as much as "
+        "is needed.", parse=parse_gpu_fraction,
+        needs=(lambda c: c.use_gpu is not False, "a GPU, which --use_gpu=False rules out"))
+    cnn_format: str = setting("NHWC", SESSION, "How convolutions lay out their tensors.",
+                              choices=("NHWC", "NCHW"))
+    threads: int | None = setting(
+        None, SESSION, "Threads for each network operation. Unset: half the cores, up to 8.",
+        low=1, high=256)
+    # fmt: on
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.video and not self.video.lower().endswith((".mp4", ".gif")):
+            raise UsageError(f"--video must end in .mp4 or .gif, not {self.video!r}.")

@@ -1,0 +1,123 @@
+"""Plays whole games under a stated protocol, and sums their scores up."""
+
+import dataclasses
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from rlcore.config import RunConfig
+from rlcore.interfaces import Dynamics, Games, Player
+from rlcore.seeding import draw_seed, generator
+
+_MAX_STEPS_WITHOUT_LIMIT = 10_000
+_BOOTSTRAP_RESAMPLES = 2_000
+
+
+@dataclass(frozen=True)
+class Protocol(Dynamics):
+    """All that must be said beside a score."""
+
+    epsilon: float
+    max_steps: int | None
+    fire_pressed: bool = False  # the agent has to learn to serve
+
+    @classmethod
+    def of(cls, games: Games, config: RunConfig) -> Self:
+        dynamics = games.dynamics
+        default_limit = None if dynamics.frame_cap else _MAX_STEPS_WITHOUT_LIMIT
+        max_steps = config.test_max_steps or default_limit
+        if max_steps:
+            caps = (dynamics.frame_cap, max_steps * dynamics.frame_skip[1])
+            dynamics = dataclasses.replace(dynamics, frame_cap=min(filter(None, caps)))
+        return cls(**dataclasses.asdict(dynamics), epsilon=config.test_ep, max_steps=max_steps)
+
+    def __str__(self) -> str:
+        fewest, most = self.frame_skip
+        skip = f"frame skip {fewest}" + (f" to {most}" if most > fewest else "")
+        rules = f"epsilon {self.epsilon:g}, cap {self.frame_cap:,} frames"
+        if self.max_noops:
+            rules = f"up to {self.max_noops} no-ops, {rules}"
+        if self.game is None:
+            return f"{skip}, {rules}"
+        return f"{skip}, sticky actions {self.sticky_actions:g}, {rules}, FIRE not pressed"
+
+
+@dataclass(frozen=True)
+class Scores:
+    """The raw scores of whole games."""
+
+    scores: list[float]
+    capped: int  # games that a limit cut short
+
+    @property
+    def mean(self) -> float:
+        return float(np.mean(self.scores))
+
+    @cached_property
+    def interval(self) -> tuple[float, float] | None:
+        """The 95% percentile-bootstrap interval of the mean. One game has none."""
+        if len(self.scores) < 2:
+            return None
+        rng, scores = np.random.default_rng(0), np.array(self.scores)
+        means = [rng.choice(scores, len(scores)).mean() for _ in range(_BOOTSTRAP_RESAMPLES)]
+        low, high = np.percentile(means, [2.5, 97.5])
+        return float(low), float(high)
+
+    def columns(self) -> dict[str, float]:
+        return {
+            "score": self.mean,
+            "min_score": min(self.scores),
+            "max_score": max(self.scores),
+            "games": len(self.scores),
+            "capped_games": self.capped,
+        }
+
+    def __str__(self) -> str:
+        text = f"mean score {self.mean:.2f} over {len(self.scores)} game(s)"
+        if self.interval:
+            text += ", 95% interval {:.2f} to {:.2f}".format(*self.interval)
+        return text + (f"; {self.capped} hit the cap" if self.capped else "")
+
+
+def play_games(
+    player: Player,
+    games: Games,
+    protocol: Protocol,
+    count: int,
+    seed: int,
+    should_stop: Callable[[], bool] = lambda: False,
+    watch: Callable[[int], None] = lambda game: None,
+) -> Scores:
+    """Play `count` games to their ends, a batch at a time.
+
+    Every game that starts is finished, since taking the first to end would favour short ones.
+    Each has its own random stream, so the size of the batch does not matter. Before each step
+    that the batch's first game takes, `watch` is called with that game's number.
+    """
+    scores: dict[int, float] = {}
+    capped = 0
+    for first in range(0, count, games.num_envs):
+        if should_stop():
+            break
+        numbers = np.arange(first, first + games.num_envs)
+        rngs = [generator(seed, "play", number) for number in numbers]
+        screens, _ = games.reset(seed=[draw_seed(rng) for rng in rngs])
+        player.reset()
+        active, steps = numbers < count, 0
+        while active.any() and not should_stop():
+            if active[0]:
+                watch(first)
+            actions = player.act(screens, active)
+            for slot in np.flatnonzero(active):
+                if rngs[slot].random() < protocol.epsilon:
+                    actions[slot] = rngs[slot].integers(games.single_action_space.n)
+            screens, _, terminated, truncated, info = games.step(actions, active)
+            steps += 1
+            over = active & (terminated | truncated | (steps == protocol.max_steps))
+            scores.update(zip(numbers[over].tolist(), info["score"][over].tolist(), strict=True))
+            capped += int((over & ~terminated).sum())
+            active = active & ~over
+    return Scores([scores[number] for number in sorted(scores)], capped)

@@ -1,0 +1,65 @@
+"""Writes a file so that a crash leaves the old or the new one, and packs state without pickle."""
+
+import io
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import zstandard
+
+from rlcore.interfaces import State
+
+PARTIAL_SUFFIX = ".extralife-partial"
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    partial = path.with_name(path.name + PARTIAL_SUFFIX)
+    path.parent.mkdir(exist_ok=True)
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+    if os.name == "posix":  # make the new name outlast a power cut, before anything is pruned
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def pack(state: State) -> bytes:
+    """Return a checksummed Zstandard frame around an `.npz` of the arrays and a JSON tree."""
+    arrays: dict[str, Any] = {}
+
+    def set_aside(array: np.ndarray | np.generic) -> Any:
+        if isinstance(array, np.generic):
+            return array.item()
+        name = str(len(arrays))
+        arrays[name] = array
+        return {"__array__": name}
+
+    tree = json.dumps(state, default=set_aside).encode()
+    archive = io.BytesIO()
+    np.savez(archive, allow_pickle=False, tree=np.frombuffer(tree, np.uint8), **arrays)
+    return zstandard.ZstdCompressor(level=1, write_checksum=True).compress(archive.getbuffer())
+
+
+def unpack(content: bytes) -> State:
+    """Undo `pack`. Raises ValueError if the content is damaged."""
+    try:
+        with np.load(io.BytesIO(zstandard.decompress(content)), allow_pickle=False) as archive:
+            state: State = json.loads(
+                archive["tree"].tobytes(),
+                object_hook=lambda node: (
+                    archive[node["__array__"]] if "__array__" in node else node
+                ),
+            )
+    except Exception as error:  # three parsers in a row, each with errors of its own
+        raise ValueError(f"damaged content: {error}") from error
+    return state

@@ -1,0 +1,109 @@
+"""What the loop asks of an algorithm and of an environment. It knows nothing else of either."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from rlcore.config import RunConfig
+
+State = dict[str, Any]  # nested dicts and lists of NumPy arrays and JSON values
+
+
+class Round(NamedTuple):
+    """What happened in one round of playing and learning."""
+
+    metrics: dict[str, float]
+    scores: list[float]  # of the games that ended
+    actions: np.ndarray
+
+
+class Chunk(NamedTuple):
+    """The rows [start, stop) of a replay, which never change once played."""
+
+    start: int
+    stop: int
+    arrays: State
+
+
+@dataclass(frozen=True)
+class Dynamics:
+    """The rules that a score was made under, as far as the environment sets them."""
+
+    env_name: str
+    game: str | None  # the ROM, for Atari
+    frame_skip: tuple[int, int]  # fewest and most frames in a step
+    sticky_actions: float
+    max_noops: int
+    frame_cap: int | None
+
+
+class Games(Protocol):
+    """A Gymnasium vector environment with same-step reset, whose games can sit a step out."""
+
+    num_envs: int
+    single_action_space: Any
+    dynamics: Dynamics
+    watcher: Callable[[], None] | None  # called after every step
+
+    def reset(self, *, seed: Any = None) -> tuple[np.ndarray, dict[str, Any]]: ...
+
+    def step(self, actions: np.ndarray, active: np.ndarray | None = None) -> tuple[Any, ...]: ...
+
+    def picture(self) -> np.ndarray:
+        """Return what the first game looks like now, as RGB."""
+
+    def for_playing(self, count: int, pictures: bool = False) -> "Games":
+        """Return separate games under the same rules."""
+
+    def close(self) -> None: ...
+
+
+class Player(Protocol):
+    """Chooses its best actions for a batch of games."""
+
+    def reset(self) -> None: ...
+
+    def act(self, screens: np.ndarray, active: np.ndarray) -> np.ndarray: ...
+
+
+class Replay(Protocol):
+    """Experience that goes to disk piece by piece as it is played."""
+
+    @property
+    def oldest_row(self) -> int: ...
+
+    def unsaved_chunks(self, flush: bool) -> Iterator[Chunk]:
+        """Yield copies of what has not been yielded before: full chunks, or all on `flush`."""
+
+
+class Learner(Protocol):
+    step: int
+
+    @property
+    def config(self) -> RunConfig: ...
+
+    @property
+    def environment(self) -> Games: ...
+
+    @property
+    def policy(self) -> Player: ...
+
+    @property
+    def memory(self) -> Replay | None: ...
+
+    def summary(self) -> dict[str, str]:
+        """Return labelled lines for the start-up summary."""
+
+    def run_round(self) -> Round: ...
+
+    def diagnostics(self, games: Games) -> dict[str, float]:
+        """Return extra columns for `results.csv`. `games` are spare ones, free to play in."""
+
+    def agent_file(self) -> bytes: ...
+
+    def list_state(self) -> State: ...
+
+    def restore_state(self, state: State, chunks: Iterable[Chunk]) -> Sequence[str]:
+        """Continue from a save, and return a remark on each thing that it could not bring back."""

@@ -1,0 +1,159 @@
+"""The one training loop: rounds, progress, evaluation, saving and stopping, for any learner."""
+
+import contextlib
+import time
+from dataclasses import dataclass
+
+from rlcore import run_folder
+from rlcore.errors import GameError
+from rlcore.evaluation import Protocol, play_games
+from rlcore.interfaces import Games
+from rlcore.metrics import Metrics
+from rlcore.progress import Progress, print_summary
+from rlcore.run import Run
+from rlcore.schedules import crossed
+from rlcore.seeding import draw_seed, generator
+from rlcore.signals import StopRequest, leave
+from rlcore.window import watching
+
+
+@dataclass(frozen=True)
+class TrainReport:
+    start_step: int
+    step: int
+    seconds: float  # of this command
+    run_dir: str
+    saving_seconds: float
+    signal: int | None  # the one that stopped the run
+
+    def pass_signal_on(self) -> None:
+        """Now that the run is saved, let the signal do what it came for."""
+        if self.signal is not None:
+            leave(self.signal)
+
+
+def train(run: Run, started: float) -> TrainReport:
+    """Resume or begin a run, and train until a limit or a signal stops it.
+
+    `started` is the `time.monotonic()` from which `max_time` counts.
+    """
+    games, display = run.learner.environment, run.learner.config.display
+    with (
+        watching(games) if display else contextlib.nullcontext(),
+        StopRequest() as stop,
+        run.claimed(),
+    ):
+        remarks = run.restore() if run.is_behind_folder() else []
+        run_folder.write_settings(run.folder, run.learner.config)
+        start_step = run.learner.step
+        with contextlib.ExitStack() as resources:
+            _Session(run, started, stop, resources, remarks).train()
+    step, seconds = run.learner.step, round(time.monotonic() - started, 1)
+    with contextlib.suppress(OSError):  # after SIGHUP there is no terminal
+        print(_closing_line(run, start_step), flush=True)
+    saving_seconds = round(run.saving_seconds, 2)
+    return TrainReport(start_step, step, seconds, str(run.folder), saving_seconds, stop.signal)
+
+
+class _Session:
+    """One command's share of a run."""
+
+    def __init__(
+        self,
+        run: Run,
+        started: float,
+        stop: StopRequest,
+        resources: contextlib.ExitStack,
+        remarks: list[str],
+    ) -> None:
+        self.run, self.learner, self.config = run, run.learner, run.learner.config
+        self.stop, self.resources = stop, resources
+        self.clock_origin = started - run.seconds
+        self.last_step = min(self.config.max_step, self.config.stop_step or self.config.max_step)
+        self.deadline = None if self.config.max_time is None else started + self.config.max_time
+        self.protocol = Protocol.of(self.learner.environment, self.config)
+        self.spare_games: Games | None = None
+        self.saved_step, self.saved_at = self.learner.step, time.monotonic()
+
+        origin = f"at step {self.learner.step:,}" if self.learner.step else "new"
+        lines = {"Protocol": str(self.protocol), "Run folder": f"{run.folder} ({origin})"}
+        print_summary({**self.learner.summary(), **lines}, remarks)
+        self.metrics = resources.enter_context(contextlib.closing(Metrics(run.folder)))
+        progress = Progress(self.learner.step, self.last_step, self.deadline)
+        self.progress = resources.enter_context(contextlib.closing(progress))
+
+    def train(self) -> None:
+        try:
+            while not (self.stop or self._at_limit()):
+                if self._evaluation_is_due():
+                    self._evaluate()
+                else:
+                    self._run_round()
+            self._save_new_steps()
+            if (
+                self.config.test_step
+                and not self.stop
+                and self.learner.step > self._evaluated_step()
+            ):
+                self._evaluate()  # so that the best agent can be the final one
+        except (GameError, OSError):  # the games or the terminal failed; the learner is sound
+            self._save_new_steps()
+            raise
+        self.metrics.write(self.learner.step)
+
+    def _run_round(self) -> None:
+        played = self.learner.run_round()
+        self.run.recent_scores.extend(played.scores)
+        self.run.write_replay()
+        if time.monotonic() - self.saved_at >= self.config.save_interval:
+            self._save()
+        self.metrics.add(self.learner.step, played)
+        self.progress.update(self.learner.step, self.run.recent_scores)
+
+    def _at_limit(self) -> bool:
+        out_of_time = self.deadline is not None and time.monotonic() >= self.deadline
+        return out_of_time or self.learner.step >= self.last_step
+
+    def _evaluated_step(self) -> int:
+        return int(self.run.results[-1]["step"]) if self.run.results else 0
+
+    def _evaluation_is_due(self) -> bool:
+        period = self.config.test_step
+        return period > 0 and crossed(period, self._evaluated_step(), self.learner.step)
+
+    def _evaluate(self) -> None:
+        """Score the agent in games of its own, leaving no trace on training."""
+        count, step = self.config.test_episodes, self.learner.step
+        if self.spare_games is None:
+            self.spare_games = self.learner.environment.for_playing(count)
+            self.resources.callback(self.spare_games.close)
+        seed = draw_seed(generator(self.config.random_seed, "evaluation", step))
+        scores = play_games(
+            self.learner.policy, self.spare_games, self.protocol, count, seed, self.stop.__bool__
+        )
+        if self.stop:
+            return  # still due, so the resumed run begins with it
+        row = {**scores.columns(), **self.learner.diagnostics(self.spare_games)}
+        self.run.seconds = time.monotonic() - self.clock_origin
+        self.run.record(row)
+        self._save()
+        self.metrics.write_evaluation(step, row)
+        self.progress.say(f"Evaluation at step {step:,}: {scores}")
+
+    def _save_new_steps(self) -> None:
+        if self.learner.step > self.saved_step:
+            self._save()
+
+    def _save(self) -> None:
+        self.run.seconds = time.monotonic() - self.clock_origin
+        self.run.save()
+        self.saved_step, self.saved_at = self.learner.step, time.monotonic()
+
+
+def _closing_line(run: Run, start_step: int) -> str:
+    step = run.learner.step
+    if step >= run.learner.config.max_step:
+        return f"Finished at step {step:,} in {run.folder}. Raise --max_step to train on."
+    if step == start_step:
+        return f"Stopped at step {step:,} before training any further."
+    return f"Saved at step {step:,} in {run.folder}. Training again resumes from there."

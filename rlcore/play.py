@@ -1,0 +1,73 @@
+"""Plays an agent for a person: with a window or a video if asked, and a score to quote."""
+
+import contextlib
+import dataclasses
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rlcore.config import RunConfig
+from rlcore.evaluation import Protocol, Scores, play_games
+from rlcore.human_scores import human_normalised
+from rlcore.interfaces import Games, Player
+from rlcore.video import Video
+from rlcore.window import Window
+
+_ATARI_FRAMES_PER_SECOND = 60
+_OTHER_STEPS_PER_SECOND = 30
+
+
+@dataclass(frozen=True)
+class PlayReport(Scores):
+    protocol: Protocol
+
+    @property
+    def human_normalised(self) -> float | None:
+        return human_normalised(self.protocol.game, self.mean)
+
+    def summary(self) -> dict[str, str]:
+        lines = {"Scores": " ".join(f"{score:g}" for score in self.scores), "Result": str(self)}
+        if self.human_normalised is not None:
+            lines["Result"] += f"; human-normalised {self.human_normalised:.1%}"
+        return lines
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "mean_score": self.mean,
+            "scores": self.scores,
+            "interval": self.interval,
+            "human_normalised": self.human_normalised,
+            "capped_games": self.capped,
+            "protocol": dataclasses.asdict(self.protocol),
+        }
+
+
+def play(player: Player, games: Games, config: RunConfig) -> PlayReport:
+    """Play `config.n_episode` games. Closing the window ends play, without the game under way."""
+    protocol = Protocol.of(games, config)
+    steps_per_second: float = _OTHER_STEPS_PER_SECOND
+    if protocol.game:
+        steps_per_second = _ATARI_FRAMES_PER_SECOND / (sum(protocol.frame_skip) / 2)
+    with contextlib.ExitStack() as resources:
+        window = video = None
+        if config.display:
+            window = Window(protocol.env_name, steps_per_second)
+            resources.callback(window.close)
+        if config.video:
+            video = Video(Path(config.video), steps_per_second)
+            resources.callback(video.close)
+
+        def watch(game: int) -> None:
+            if window:
+                window.show(games.picture())
+            if video and game == 0:
+                video.add(games.picture())
+
+        def should_stop() -> bool:
+            return window is not None and window.closed
+
+        count, seed = config.n_episode, config.random_seed
+        scores = play_games(player, games, protocol, count, seed, should_stop, watch)
+    if not scores.scores:
+        raise KeyboardInterrupt("The window was closed before the first game ended.")
+    return PlayReport(scores.scores, scores.capped, protocol)

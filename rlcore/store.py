@@ -1,0 +1,142 @@
+"""The saves and replay chunks of one run, written by a background thread.
+
+A save names the chunks that it needs and is renamed into place after them, so it exists whole
+or not at all. The previous save and its chunks are kept in case the newest is damaged later.
+"""
+
+import re
+import time
+import zlib
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rlcore.errors import NewerFormatError, RunError
+from rlcore.files import PARTIAL_SUFFIX, pack, unpack, write_atomically
+from rlcore.interfaces import Chunk, State
+
+FORMAT = 1
+_MAX_PENDING_WRITES = 8  # bounds the memory that a slow disk can take
+_SAVE_NAME = re.compile(r"save-\d{9}\.v(\d+)\.zst")
+_CHUNK_NAME = re.compile(r"rows-\d{12}\.zst")
+
+
+class _ChunkRecord(NamedTuple):
+    start: int
+    stop: int
+    checksum: int
+
+
+class Save(NamedTuple):
+    path: Path
+    state: State
+    chunks: list[_ChunkRecord]  # the intact run of chunks that ends with the newest
+    skipped: list[Path]  # newer saves that are damaged, or whose replay is
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.cpu_seconds = 0.0  # spent by the background thread
+        self.current: Path | None = None  # the save last adopted or written
+        self._current_chunks: list[_ChunkRecord] = []
+        self._chunks: list[_ChunkRecord] = []  # those, and the ones written since
+        self._writer = ThreadPoolExecutor(1, "store")
+        self._pending: deque[Future[None]] = deque()
+        self._failure: OSError | None = None
+
+    def saves(self) -> list[Path]:
+        """Return the save files, newest first."""
+        found = []
+        for path in self.folder.glob("state/save-*"):
+            if name := _SAVE_NAME.fullmatch(path.name):
+                if int(name[1]) > FORMAT:
+                    raise NewerFormatError(path, int(name[1]), FORMAT)
+                found.append(path)
+        return sorted(found, reverse=True)
+
+    def find_save(self) -> Save | None:
+        """Return the newest save that is whole, else the newest that lacks only replay."""
+        paths, incomplete = self.saves(), None
+        for index, path in enumerate(paths):
+            try:
+                content = unpack(path.read_bytes())
+            except ValueError:
+                continue
+            records = [_ChunkRecord(*record) for record in content["chunks"]]
+            save = Save(path, content["state"], self._intact_tail(records), paths[:index])
+            if save.chunks == records:
+                return save
+            incomplete = incomplete or save
+        return incomplete
+
+    def adopt(self, save: Save) -> Iterator[Chunk]:
+        """Continue from this save, and return its replay one chunk at a time."""
+        self.current, self._current_chunks, self._chunks = save.path, save.chunks, save.chunks
+        return (
+            Chunk(record.start, record.stop, unpack(self._chunk_path(record).read_bytes()))
+            for record in save.chunks
+        )
+
+    def add_chunk(self, chunk: Chunk) -> None:
+        self._submit(self._write_chunk, chunk)
+
+    def save(self, state: State, oldest_row: int, files: dict[str, bytes]) -> None:
+        """Write a save, and after it the given files, so that they are never ahead of it."""
+        self._submit(self._write_save, state, oldest_row, files)
+
+    def wait(self, pending: int = 0) -> None:
+        """Block until at most so many writes are left. Raises if any write has failed."""
+        while len(self._pending) > pending or (self._pending and self._pending[0].done()):
+            self._pending.popleft().result()
+        if self._failure:
+            kept = "Its last save is intact" if self.current else "It has no save yet"
+            raise RunError(
+                f"Cannot save the run in {self.folder}: {self._failure.strerror}. {kept}; "
+                "mend that and repeat the command to go on."
+            ) from self._failure
+
+    def _submit(self, write: Callable[..., None], *arguments: Any) -> None:
+        def job() -> None:
+            began = time.thread_time()
+            try:
+                if not self._failure:  # a later save would name chunks that are not there
+                    write(*arguments)
+            except OSError as error:
+                self._failure = error
+            self.cpu_seconds += time.thread_time() - began
+
+        self.wait(_MAX_PENDING_WRITES)
+        self._pending.append(self._writer.submit(job))
+
+    def _write_chunk(self, chunk: Chunk) -> None:
+        content = pack(chunk.arrays)
+        record = _ChunkRecord(chunk.start, chunk.stop, zlib.crc32(content))
+        write_atomically(self._chunk_path(record), content)
+        self._chunks = [*self._chunks, record]
+
+    def _write_save(self, state: State, oldest_row: int, files: dict[str, bytes]) -> None:
+        self._chunks = [record for record in self._chunks if record.stop > oldest_row]
+        number = max((int(path.name[5:14]) for path in self.saves()), default=0) + 1
+        path = self.folder / "state" / f"save-{number:09}.v{FORMAT}.zst"
+        write_atomically(path, pack({"state": state, "chunks": self._chunks}))
+        needed = {self.current, path, *map(self._chunk_path, self._current_chunks + self._chunks)}
+        self.current, self._current_chunks = path, self._chunks
+        for name, content in files.items():
+            write_atomically(self.folder / name, content)
+        for subfolder, ours in (("state", _SAVE_NAME), ("replay", _CHUNK_NAME)):
+            for old in list(self.folder.glob(f"{subfolder}/*")):
+                if old not in needed and ours.fullmatch(old.name.removesuffix(PARTIAL_SUFFIX)):
+                    old.unlink(missing_ok=True)
+
+    def _intact_tail(self, records: list[_ChunkRecord]) -> list[_ChunkRecord]:
+        for index in reversed(range(len(records))):
+            path = self._chunk_path(records[index])
+            if not path.is_file() or zlib.crc32(path.read_bytes()) != records[index].checksum:
+                return records[index + 1 :]
+        return records
+
+    def _chunk_path(self, record: _ChunkRecord) -> Path:
+        return self.folder / "replay" / f"rows-{record.start:012}.zst"

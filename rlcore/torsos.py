@@ -1,0 +1,121 @@
+"""The layers between a stack of observations and an algorithm's heads."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rlcore.backend import Tensor, keras
+from rlcore.seeding import draw_seed
+
+layers, ops, initializers = keras.layers, keras.ops, keras.initializers
+
+
+class Architecture(NamedTuple):
+    convolutions: tuple[tuple[int, int, int], ...]  # filters, kernel size, stride
+    width: int
+    initializer: Callable[[int], Any]  # of a seed
+    padding: str = "valid"
+    sees_motion: bool = False
+    normalised: bool = False
+
+
+def _torch_uniform(seed: int) -> Any:
+    return initializers.VarianceScaling(1 / 3, "fan_in", "uniform", seed)
+
+
+_NATURE = ((32, 8, 4), (64, 4, 2), (64, 3, 1))
+ARCHITECTURES = {
+    "small": Architecture(
+        ((16, 8, 4), (32, 4, 2), (32, 3, 1)),
+        256,
+        initializers.HeNormal,
+        padding="same",  # without padding, 64x64 screens lose the edges where paddles are
+        sees_motion=True,
+        normalised=True,
+    ),
+    "nature": Architecture(_NATURE, 512, _torch_uniform),
+    "classic": Architecture(_NATURE, 512, lambda seed: initializers.TruncatedNormal(0, 0.02, seed)),
+    "mlp": Architecture((), 128, initializers.HeNormal, normalised=True),
+}
+
+
+@keras.saving.register_keras_serializable("extralife")
+class MotionConv2D(layers.Conv2D):
+    """Convolves the newest frame and the older frames' differences from it, amplified.
+
+    What moves is a few pixels in a still picture, so this speeds learning up. The change of
+    input is linear, so it is applied to the small kernel rather than to the large batch.
+    """
+
+    GAIN = 4
+
+    def __init__(self, *args: Any, frames: int, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.frames = frames
+
+    def convolution_op(self, inputs: Tensor, kernel: Tensor) -> Tensor:
+        mix = self.GAIN * np.eye(self.frames)  # [frame, feature]
+        mix[-1] = [-self.GAIN] * (self.frames - 1) + [1]
+        per_colour = np.kron(mix, np.eye(kernel.shape[2] // self.frames)).astype(np.float32)
+        return super().convolution_op(inputs, ops.einsum("cf,hwfo->hwco", per_colour, kernel))
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "frames": self.frames}
+
+
+class Torso:
+    """Makes the layers of one architecture, drawing their initial weights from `rng`."""
+
+    def __init__(self, name: str, rng: np.random.Generator, cnn_format: str = "NHWC") -> None:
+        self._architecture = ARCHITECTURES[name]
+        self._rng = rng
+        self._data_format = "channels_first" if cnn_format == "NCHW" else "channels_last"
+
+    def features(self, states: Tensor) -> Tensor:
+        """Map stacks [B, T, ...] to features [B, F], in the same order under either format."""
+        if not self._architecture.convolutions:
+            flat = layers.Reshape((math.prod(states.shape[1:]),))(states)
+            return self._dense(self._architecture.width, "relu")(self._scale(flat, states.dtype))
+        x = self._scale(self._stack_as_channels(states), states.dtype)
+        for index, (filters, size, stride) in enumerate(self._architecture.convolutions):
+            motion = index == 0 and self._architecture.sees_motion
+            x = (MotionConv2D if motion else layers.Conv2D)(
+                filters,
+                size,
+                stride,
+                self._architecture.padding,
+                self._data_format,
+                activation="relu",
+                kernel_initializer=self._initializer(),
+                **({"frames": states.shape[1]} if motion else {}),
+            )(x)
+        return layers.Flatten(self._data_format)(x)
+
+    def head(self, features: Tensor, outputs: int) -> Tensor:
+        """Add a hidden layer and a linear output."""
+        hidden = self._dense(self._architecture.width)(features)
+        if not self._architecture.normalised:
+            return self._dense(outputs)(layers.ReLU()(hidden))
+        hidden = layers.ReLU()(layers.LayerNormalization()(hidden))
+        near_zero = initializers.VarianceScaling(0.01, seed=draw_seed(self._rng))
+        return layers.Dense(outputs, kernel_initializer=near_zero)(hidden)
+
+    def _stack_as_channels(self, states: Tensor) -> Tensor:
+        _, frames, height, width, *colours = states.shape
+        channels = frames * math.prod(colours)
+        if self._data_format == "channels_first":
+            planes = layers.Permute((1, 4, 2, 3))(states) if colours else states
+            return layers.Reshape((channels, height, width))(planes)
+        pixels = layers.Permute((2, 3, 1, 4) if colours else (2, 3, 1))(states)
+        return layers.Reshape((height, width, channels))(pixels)
+
+    def _scale(self, x: Tensor, dtype: str) -> Tensor:
+        return layers.Rescaling(1 / 255)(x) if dtype == "uint8" else x
+
+    def _dense(self, units: int, activation: str | None = None) -> Any:
+        return layers.Dense(units, activation, kernel_initializer=self._initializer())
+
+    def _initializer(self) -> Any:
+        return self._architecture.initializer(draw_seed(self._rng))
