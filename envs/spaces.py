@@ -58,7 +58,10 @@ def _describe(space: gymnasium.Space[Any]) -> dict[str, Any]:
         case spaces.Tuple():
             return {"type": "Tuple", "parts": [_describe(part) for part in space]}
         case spaces.Dict():
-            return {"type": "Dict", "parts": [[key, _describe(part)] for key, part in space.items()]}
+            return {
+                "type": "Dict",
+                "parts": [[key, _describe(part)] for key, part in space.items()],
+            }
     raise UsageError(
         f"Observations must be arrays, numbers, or tuples or dicts of them, not {_one_line(space)}."
         " Wrap the environment to leave that part out."

@@ -1,6 +1,7 @@
 """The one training loop: rounds, progress, evaluation, saving and stopping, for any learner."""
 
 import contextlib
+import math
 import time
 from dataclasses import dataclass
 
@@ -15,6 +16,8 @@ from rlcore.schedules import crossed
 from rlcore.seeding import draw_seed, generator
 from rlcore.signals import StopRequest, leave
 from rlcore.window import watching
+
+_GRACE_SHARE, _MIN_GRACE_SECONDS = 0.02, 5
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,7 @@ class _Session:
         self.stop, self.resources = stop, resources
         self.clock_origin = started - run.seconds
         self.last_step = min(self.config.max_step, self.config.stop_step or self.config.max_step)
-        self.deadline = None if self.config.max_time is None else started + self.config.max_time
+        self.deadline = math.inf if self.config.max_time is None else started + self.config.max_time
         self.protocol = Protocol.of(self.learner.environment, self.config)
         self.spare_games: Games | None = None
         self.saved_step, self.saved_at = self.learner.step, time.monotonic()
@@ -111,8 +114,12 @@ class _Session:
         self.progress.update(self.learner.step, self.run.recent_scores)
 
     def _at_limit(self) -> bool:
-        out_of_time = self.deadline is not None and time.monotonic() >= self.deadline
-        return out_of_time or self.learner.step >= self.last_step
+        return time.monotonic() >= self.deadline or self.learner.step >= self.last_step
+
+    def _cannot_wait(self) -> bool:
+        """An evaluation may overrun `max_time` a little, so that a timed run ends with a score."""
+        grace = max(_MIN_GRACE_SECONDS, _GRACE_SHARE * (self.config.max_time or 0))
+        return bool(self.stop) or time.monotonic() > self.deadline + grace
 
     def _evaluated_step(self) -> int:
         return int(self.run.results[-1]["step"]) if self.run.results else 0
@@ -128,11 +135,10 @@ class _Session:
             self.spare_games = self.learner.environment.for_playing(count)
             self.resources.callback(self.spare_games.close)
         seed = draw_seed(generator(self.config.random_seed, "evaluation", step))
-        scores = play_games(
-            self.learner.policy, self.spare_games, self.protocol, count, seed, self.stop.__bool__
-        )
-        if self.stop:
-            return  # still due, so the resumed run begins with it
+        policy = self.learner.policy
+        scores = play_games(policy, self.spare_games, self.protocol, count, seed, self._cannot_wait)
+        if len(scores.scores) < count:
+            return  # if it was due it still is, and the resumed run begins with it
         row = {**scores.columns(), **self.learner.diagnostics(self.spare_games)}
         self.run.seconds = time.monotonic() - self.clock_origin
         self.run.record(row)

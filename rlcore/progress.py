@@ -1,6 +1,5 @@
 """What a training run shows: a summary, then a bar on a terminal or plain lines elsewhere."""
 
-import math
 import statistics
 import sys
 import time
@@ -17,9 +16,9 @@ def print_summary(lines: Mapping[str, str], remarks: Iterable[str] = ()) -> None
 
 
 class Progress:
-    def __init__(self, step: int, last_step: int, deadline: float | None) -> None:
+    def __init__(self, step: int, last_step: int, deadline: float) -> None:
         self._first_step, self._last_step = step, last_step
-        self._deadline = math.inf if deadline is None else deadline
+        self._deadline = deadline
         self._began = time.monotonic()
         self._next_line_at = self._began
         self._bar = tqdm(
