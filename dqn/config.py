@@ -39,7 +39,6 @@ _FAST_BY_KIND: dict[str, dict[str, Any]] = {
         learning_rate=1e-3,
         learning_rate_decay=0.8,
         learning_rate_decay_step=10_000,
-        learning_rate_minimum=1e-4,
         min_reward=None,
         max_reward=None,
         max_step=500_000,
@@ -64,6 +63,7 @@ _NATURE = dict(
     loss="huber",
     optimizer="centered_rmsprop",
     learning_rate=0.00025,
+    learning_rate_decay=1,
     max_grad_norm=None,
     max_step=50_000_000,
     test_step=250_000,
@@ -75,6 +75,7 @@ _DQN_TENSORFLOW = _NATURE | dict(
     network="classic",
     optimizer="momentum_rmsprop",
     learning_rate_decay=0.96,
+    learning_rate_decay_step=50_000,
     learning_rate_minimum=0.00025,
     test_episodes=10,
     test_ep=0.1,
@@ -127,11 +128,11 @@ class Config(EnvConfig):
     ep_end: float = setting(0.01, TUNABLE, "The final epsilon.", low=0, high=1)
     ep_end_t: int = setting(50_000, TUNABLE, "Agent steps over which epsilon falls.", low=1)
     learning_rate: float = setting(5e-4, TUNABLE, "The first learning rate.", low=0)
-    learning_rate_decay: float = setting(1.0, TUNABLE, "What each decay multiplies the rate by.",
+    learning_rate_decay: float = setting(0.93, TUNABLE, "What each decay multiplies the rate by.",
                                          low=0, high=1)
-    learning_rate_decay_step: int = setting(50_000, TUNABLE, "Agent steps between decays.",
+    learning_rate_decay_step: int = setting(100_000, TUNABLE, "Agent steps between decays.",
                                             low=1, needs=_DECAY)
-    learning_rate_minimum: float = setting(0.0, TUNABLE, "The rate decays no further than this.",
+    learning_rate_minimum: float = setting(1e-4, TUNABLE, "The rate decays no further than this.",
                                            low=0, needs=_DECAY)
     max_grad_norm: float | None = setting(10, TUNABLE, "Clip the gradient's norm, or none.",
                                           low=1e-6)

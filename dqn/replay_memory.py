@@ -99,7 +99,8 @@ class ReplayMemory:
     @contextlib.contextmanager
     def holding_still(self) -> Iterator[None]:
         """Put off every `add` until the end, so that another thread can sample meanwhile."""
-        self._held_back = rows = []
+        rows: list[tuple[Any, ...]] = []
+        self._held_back = rows
         try:
             yield
         finally:
@@ -119,10 +120,10 @@ class ReplayMemory:
             steps["age"] = np.minimum(ages, self._config.history_length - 1) * goes_on
         self._write(row, screens, steps, finals)
         if self._priorities:
-            is_drawable = row >= self._first_drawable_row and steps["played"][0]
-            self._priorities.tree.set(self._slots(row), self._priorities.highest * is_drawable)
-            if self.oldest_row > 0:  # this row's state has just lost its oldest screen
-                self._priorities.tree.set(self._slots(min(self._first_drawable_row - 1, row)), 0)
+            tree = self._priorities.tree
+            tree.set(self._slots(row), self._priorities.highest * steps["played"])
+            without_state = np.arange(self.oldest_row, min(self._first_drawable_row, row + 1))
+            tree.set(self._slots(without_state), 0)
 
     def _write(
         self, row: int, screens: np.ndarray, steps: np.ndarray, finals: dict[int, np.ndarray]
@@ -220,7 +221,10 @@ class ReplayMemory:
 
     def list_state(self) -> State:
         """Return all but the rows, which leave through `unsaved_chunks`."""
-        state = {"rows": [self.oldest_row, self._next_row], "rng": self._rng.bit_generator.state}
+        state: State = {
+            "rows": [self.oldest_row, self._next_row],
+            "rng": self._rng.bit_generator.state,
+        }
         if self._priorities:
             state["priorities"] = self._priorities.tree.leaves.astype(np.float32)
             state["highest_priority"] = self._priorities.highest

@@ -121,6 +121,12 @@ class Atari(gymnasium.Env[np.ndarray, int]):
         self._held_button = state["held_button"]
         self.np_random.bit_generator.state = state["rng"]
 
+    def _rewind(self, snapshot: bytes) -> None:
+        self.ale.restoreState(ale_py.ALEState(snapshot))
+        self._older_snapshot = self._newer_snapshot = snapshot
+        self._older_inputs: list[int] = []
+        self._newer_inputs: list[int] = []
+
     def _emulate(self, button: int) -> int:
         """Play one frame, or reset the console."""
         if len(self._newer_inputs) == _FRAMES_BETWEEN_SNAPSHOTS:
@@ -134,9 +140,3 @@ class Atari(gymnasium.Env[np.ndarray, int]):
 
     def _snapshot(self) -> bytes:
         return self.ale.cloneState(include_rng=True).serialize()
-
-    def _rewind(self, snapshot: bytes) -> None:
-        self.ale.restoreState(ale_py.ALEState(snapshot))
-        self._older_snapshot = self._newer_snapshot = snapshot
-        self._older_inputs: list[int] = []
-        self._newer_inputs: list[int] = []

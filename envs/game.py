@@ -47,17 +47,15 @@ class Game:
         return self._preprocess(self._observation)
 
     def step(self, action: int) -> Step:
-        lives, reward, earlier = self._lives, 0.0, None
-        for repeat in range(self._config.action_repeat):
-            earlier = self._observation if repeat else None
+        lives, reward = self._lives, 0.0
+        frames: list[Any] = []  # the last two
+        for _ in range(self._config.action_repeat):
             gain, terminated, truncated = self._act(action)
-            reward += gain
+            reward, frames = reward + gain, [*frames[-1:], self._observation]
             if terminated or truncated:
                 break
-        pooled = self._pools_frames and earlier is not None
-        screen = self._preprocess(
-            np.maximum(earlier, self._observation) if pooled else self._observation
-        )
+        pooled = np.maximum(frames[0], frames[-1]) if self._pools_frames else self._observation
+        screen = self._preprocess(pooled)
         outcome = reward, terminated, truncated, self._lives < lives, self._score
         if terminated or truncated:
             return Step(self.reset(), *outcome, screen)

@@ -59,6 +59,7 @@ def resolve_for_playing(
         if rules[name].scope is not Scope.SESSION and name not in PLAYING_RULES
     ]
     _refuse_changes(agent, given, kept)
+    _build(cls, agent.settings, {})  # refuses damaged settings before anything relies on them
     if function or "env_name" in given or needs_env:
         given = (
             _moved_to(function or given.get("env_name") or _saved_env_name(agent.settings), agent)
@@ -115,7 +116,7 @@ def _found_in(facts: Facts, source: Source | None) -> dict[str, Any]:
 
 def _moved_to(source: Source, agent: AgentFile) -> dict[str, Any]:
     """Return the settings that put an agent in this environment, if it fits there."""
-    facts, trained_in = inspect_env(source), agent.settings.get("spaces") or {}
+    facts, trained_in = inspect_env(source), agent.settings["spaces"]
     for part in ("actions", "kind", *(["observations"] if facts.game is None else [])):
         if facts.spaces[part] != trained_in.get(part):
             raise UsageError(

@@ -43,8 +43,8 @@ def parse(arguments: list[str]) -> Command:
         raise UsageError(f"Cannot read the flags: {error}") from None
     if stray:
         raise UsageError(_explain_stray(stray[0], arguments))
-    typed = {name: known[name].value for name in known if known[name].present}
-    typed.pop("h", None)
+    typed: dict[str, Any] = {name: known[name].value for name in known if known[name].present}
+    typed.pop("h", None)  # the short name of --help
     wants_help, as_json = typed.pop("help", False), typed.pop("json", False)
     is_train = typed.pop("is_train", None)
     mode = typed.pop("mode", "play" if is_train is False else "train")

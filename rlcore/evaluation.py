@@ -103,7 +103,7 @@ def play_games(
         if should_stop():
             break
         numbers = np.arange(first, first + games.num_envs)
-        rngs = [generator(seed, "play", number) for number in numbers]
+        rngs = [generator(seed, "play", number) for number in numbers.tolist()]
         screens, _ = games.reset(seed=[draw_seed(rng) for rng in rngs])
         player.reset()
         active, steps = numbers < count, 0

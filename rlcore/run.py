@@ -133,7 +133,8 @@ class Run:
                 "best_agent": self._best_agent and np.frombuffer(self._best_agent, np.uint8),
             }
             memory = self.learner.memory
-            self._store.save(state, 0 if memory is None else memory.oldest_row, files)
+            oldest_row = 0 if memory is None else memory.oldest_row
+            self._store.save(self.learner.step, state, oldest_row, files)
 
     def _visible_files(self) -> dict[str, bytes]:
         table = io.StringIO()

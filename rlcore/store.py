@@ -29,8 +29,15 @@ class _ChunkRecord(NamedTuple):
     checksum: int
 
 
+class _Kept(NamedTuple):
+    path: Path
+    step: int
+    chunks: list[_ChunkRecord]
+
+
 class Save(NamedTuple):
     path: Path
+    step: int
     state: State
     chunks: list[_ChunkRecord]  # the intact run of chunks that ends with the newest
     skipped: list[Path]  # newer saves that are damaged, or whose replay is
@@ -40,12 +47,16 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.cpu_seconds = 0.0  # spent by the background thread
-        self.current: Path | None = None  # the save last adopted or written
-        self._current_chunks: list[_ChunkRecord] = []
-        self._chunks: list[_ChunkRecord] = []  # those, and the ones written since
+        self._kept: list[_Kept] = []  # the previous save and the current one
+        self._chunks: list[_ChunkRecord] = []  # the current save's, and those written since
         self._writer = ThreadPoolExecutor(1, "store")
         self._pending: deque[Future[None]] = deque()
         self._failure: OSError | None = None
+
+    @property
+    def current(self) -> Path | None:
+        """The save last adopted or written."""
+        return self._kept[-1].path if self._kept else None
 
     def saves(self) -> list[Path]:
         """Return the save files, newest first."""
@@ -66,7 +77,8 @@ class Store:
             except ValueError:
                 continue
             records = [_ChunkRecord(*record) for record in content["chunks"]]
-            save = Save(path, content["state"], self._intact_tail(records), paths[:index])
+            intact = self._intact_tail(records)
+            save = Save(path, content["step"], content["state"], intact, paths[:index])
             if save.chunks == records:
                 return save
             incomplete = incomplete or save
@@ -74,7 +86,7 @@ class Store:
 
     def adopt(self, save: Save) -> Iterator[Chunk]:
         """Continue from this save, and return its replay one chunk at a time."""
-        self.current, self._current_chunks, self._chunks = save.path, save.chunks, save.chunks
+        self._kept, self._chunks = [_Kept(save.path, save.step, save.chunks)], save.chunks
         return (
             Chunk(record.start, record.stop, unpack(self._chunk_path(record).read_bytes()))
             for record in save.chunks
@@ -83,9 +95,9 @@ class Store:
     def add_chunk(self, chunk: Chunk) -> None:
         self._submit(self._write_chunk, chunk)
 
-    def save(self, state: State, oldest_row: int, files: dict[str, bytes]) -> None:
+    def save(self, step: int, state: State, oldest_row: int, files: dict[str, bytes]) -> None:
         """Write a save, and after it the given files, so that they are never ahead of it."""
-        self._submit(self._write_save, state, oldest_row, files)
+        self._submit(self._write_save, step, state, oldest_row, files)
 
     def wait(self, pending: int = 0) -> None:
         """Block until at most so many writes are left. Raises if any write has failed."""
@@ -117,13 +129,18 @@ class Store:
         write_atomically(self._chunk_path(record), content)
         self._chunks = [*self._chunks, record]
 
-    def _write_save(self, state: State, oldest_row: int, files: dict[str, bytes]) -> None:
+    def _write_save(
+        self, step: int, state: State, oldest_row: int, files: dict[str, bytes]
+    ) -> None:
         self._chunks = [record for record in self._chunks if record.stop > oldest_row]
         number = max((int(path.name[5:14]) for path in self.saves()), default=0) + 1
         path = self.folder / "state" / f"save-{number:09}.v{FORMAT}.zst"
-        write_atomically(path, pack({"state": state, "chunks": self._chunks}))
-        needed = {self.current, path, *map(self._chunk_path, self._current_chunks + self._chunks)}
-        self.current, self._current_chunks = path, self._chunks
+        write_atomically(path, pack({"step": step, "state": state, "chunks": self._chunks}))
+        # A save of the same step shares all its chunks, so an earlier one is the better fallback.
+        fallback = [kept for kept in self._kept if kept.step < step] or self._kept
+        self._kept = [*fallback[-1:], _Kept(path, step, self._chunks)]
+        needed = {kept.path for kept in self._kept}
+        needed |= {self._chunk_path(record) for kept in self._kept for record in kept.chunks}
         for name, content in files.items():
             write_atomically(self.folder / name, content)
         for subfolder, ours in (("state", _SAVE_NAME), ("replay", _CHUNK_NAME)):

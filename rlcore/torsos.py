@@ -42,7 +42,7 @@ ARCHITECTURES = {
 
 
 @keras.saving.register_keras_serializable("extralife")
-class MotionConv2D(layers.Conv2D):
+class MotionConv2D(keras.layers.Conv2D):
     """Convolves the newest frame and the older frames' differences from it, amplified.
 
     What moves is a few pixels in a still picture, so this speeds learning up. The change of

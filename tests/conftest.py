@@ -1,0 +1,60 @@
+import json
+import shutil
+from typing import NamedTuple
+
+import pytest
+
+import extralife
+from extralife import cli
+
+from helpers import TINY
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture(autouse=True)
+def empty_working_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def command(capfd):
+    """Run the command line in this process, which spares importing TensorFlow again."""
+
+    def run(*arguments):
+        capfd.readouterr()
+        with open(1, "w", closefd=False) as stdout, pytest.MonkeyPatch.context() as patch:
+            patch.setattr("sys.stdout", stdout)  # pytest's stand-in would bypass descriptor 1
+            status = cli.main(list(arguments))
+        return Outcome(status, *capfd.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def _trained(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trained")
+    evaluated = TINY | dict(test_step=160, test_episodes=2, workers=0)
+    extralife.train("CartPole-v1", run_dir=folder / "pole", stop_step=320, **evaluated)
+    extralife.train("Breakout-v0", run_dir=folder / "bricks", max_step=96, workers=0, **TINY)
+    return folder
+
+
+@pytest.fixture
+def pole_run(_trained):
+    """A CartPole run in `pole/`, evaluated and saved at steps 160 and 320."""
+    return shutil.copytree(_trained / "pole", "pole")
+
+
+@pytest.fixture
+def breakout_run(_trained):
+    return shutil.copytree(_trained / "bricks", "bricks")

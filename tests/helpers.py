@@ -1,0 +1,63 @@
+"""Small settings, and ways to run the product and read what it wrote."""
+
+import csv
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+import extralife
+
+ROOT = Path(__file__).resolve().parents[1]
+# Rounds of 32 steps.
+TINY = dict(
+    envs=4,
+    steps_per_batch=8,
+    learn_start=64,
+    memory_size=400,
+    batch_size=16,
+    train_frequency=8,
+    target_q_update_step=96,
+    ep_end_t=300,
+    test_step=0,
+)
+
+
+def flags(**settings):
+    return [f"--{name}={value}" for name, value in settings.items()]
+
+
+def start(*arguments, **options):
+    """Start `python main.py` in a process group of its own, as a shell would."""
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+    return subprocess.Popen(
+        [sys.executable, ROOT / "main.py", *arguments],
+        env={**os.environ, "PYTHONPATH": str(ROOT / "tests")},
+        text=True,
+        start_new_session=True,
+        **options,
+    )
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+
+
+def weights(agent_file):
+    return np.concatenate([w.ravel() for w in extralife.load(agent_file).model.get_weights()])
+
+
+def results(folder):
+    with Path(folder, "results.csv").open() as file:
+        return [{key: float(value) for key, value in row.items()} for row in csv.DictReader(file)]
+
+
+def contents(folder):
+    files = (path for path in Path(folder).rglob("*") if path.is_file() and path.name != ".lock")
+    return {path.relative_to(folder): path.read_bytes() for path in files}

@@ -1,0 +1,116 @@
+"""Tiny environments that each ask one question. `probes:Name-v0` names them."""
+
+import os
+import signal
+import time
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+
+class Constant(gymnasium.Env):
+    """One state and a reward of 1 for 5 steps, after which it is truncated, or truly ends."""
+
+    observation_space = spaces.Box(0, 1, (1,))
+    action_space = spaces.Discrete(2)
+
+    def __init__(self, ends=False):
+        self.ends = ends
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.steps = 0
+        return np.ones(1, np.float32), {}
+
+    def step(self, action):
+        self.steps += 1
+        over = self.steps == 5
+        return np.ones(1, np.float32), 1.0, over and self.ends, over and not self.ends, {}
+
+
+class Corridor(gymnasium.Env):
+    """Action 2 walks on, to a reward of 1 after three steps. Action 1 leaves at once with 0.2."""
+
+    observation_space = spaces.Discrete(4)
+    action_space = spaces.Discrete(2, start=1)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.place = 0
+        return self.place, {}
+
+    def step(self, action):
+        assert action in (1, 2)
+        if action == 1:
+            return self.place, 0.2, True, False, {}
+        self.place += 1
+        return self.place, float(self.place == 3), self.place == 3, False, {}
+
+
+class Colours(gymnasium.Env):
+    """Name the colour of the screen. The two colours are the same shade of grey."""
+
+    observation_space = spaces.Box(0, 255, (25, 31, 3), np.uint8)
+    action_space = spaces.Discrete(2)
+    COLOURS = ((200, 0, 0), (0, 102, 0))
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.colour = self.np_random.integers(2)
+        return self.picture(self.colour), {}
+
+    def step(self, action):
+        return self.picture(self.colour), float(action == self.colour), True, False, {}
+
+    @classmethod
+    def picture(cls, colour):
+        return np.full(cls.observation_space.shape, cls.COLOURS[colour], np.uint8)
+
+
+class Counter(gymnasium.Env):
+    """Shows [game, step], pays 10 a step, loses a life at step 2 and ends at step 4."""
+
+    observation_space = spaces.Box(0, np.inf, (2,))
+    action_space = spaces.Discrete(2)
+
+    def __init__(self, fault=None):
+        self.fault, self.game, self.lifetime = fault, 0, 0
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.game, self.steps = self.game + 1, 0
+        return self.observation(), {"lives": 2}
+
+    def step(self, action):
+        self.steps, self.lifetime = self.steps + 1, self.lifetime + 1
+        reward = self.misbehave() if self.fault and self.lifetime == 50 else 10.0
+        return self.observation(), reward, self.steps == 4, False, {"lives": 2 - (self.steps >= 2)}
+
+    def observation(self):
+        return np.array([self.game, self.steps], np.float32)
+
+    def misbehave(self):
+        if self.fault == "Raises":
+            raise OSError("the joystick fell off")
+        if self.fault == "Dies":
+            os.kill(os.getpid(), signal.SIGKILL)
+        if self.fault == "Hangs":
+            print("hanging", flush=True)
+            time.sleep(120)
+        if self.fault == "Prints":
+            print("chatter")
+        return {"NaN": float("nan"), "Huge": 1e38, "Prints": 10.0}[self.fault]
+
+
+class Endless(Constant):
+    def step(self, action):
+        return np.ones(1, np.float32), 1.0, False, False, {}
+
+
+gymnasium.register("TimeLimit-v0", Constant)
+gymnasium.register("TrueEnd-v0", Constant, kwargs={"ends": True})
+for probe in (Corridor, Colours, Counter, Endless):
+    gymnasium.register(f"{probe.__name__}-v0", probe)
+for fault in ("Raises", "Dies", "Hangs", "Prints", "NaN", "Huge"):
+    gymnasium.register(f"{fault}-v0", Counter, kwargs={"fault": fault}, disable_env_checker=True)

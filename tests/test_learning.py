@@ -1,0 +1,124 @@
+"""Whole learners on environments whose answers are known."""
+
+import numpy as np
+import pytest
+
+import extralife
+from dqn.agent import Agent
+from dqn.config import get_config
+from envs import GymEnvironment
+
+from helpers import TINY
+from probes import Colours
+
+QUICK = TINY | dict(
+    discount=0.9,
+    max_step=4_000,
+    batch_size=32,
+    train_frequency=4,
+    target_q_update_step=64,
+    learning_rate=3e-3,
+    learning_rate_decay=0.5,
+    learning_rate_decay_step=1_500,
+    double_q=False,
+    n_step=1,
+    workers=0,
+)
+
+
+def new_agent(env_name, **settings):
+    config = get_config(env_name=env_name, workers=0, **TINY | settings)
+    return Agent(config, GymEnvironment(config))
+
+
+@pytest.mark.parametrize("n_step", [1, 3])
+def test_a_time_limit_is_not_death(n_step):
+    policy = extralife.train("probes:TimeLimit-v0", **QUICK | dict(n_step=n_step))
+    assert policy.predict([1]).q_values == pytest.approx(1 / (1 - 0.9), abs=0.3)
+
+
+def test_a_true_end_is():
+    q_values = extralife.train("probes:TrueEnd-v0", **QUICK).predict([1]).q_values
+    assert q_values.min() > 3 and q_values.max() < 4.1  # Q = 1 + 0.9 * 4/5 * Q = 3.57
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [
+        {},
+        {"double_q": True, "loss": "huber"},
+        {"dueling": True, "history_length": 2},
+        {"prioritized": True},
+        {
+            "double_q": True,
+            "dueling": True,
+            "prioritized": True,
+            "importance_start": 1,
+            "n_step": 2,
+        },
+    ],
+    ids="+".join,
+)
+def test_a_delayed_reward_is_valued_and_preferred(variant):
+    policy = extralife.train("probes:Corridor-v0", **QUICK | dict(ep_end=0.1) | variant)
+    tolerance = 0.1 if "n_step" in variant else 0.03  # n-step returns include the exploration
+    for place, value in enumerate([0.81, 0.9, 1]):
+        step = policy.predict(place)
+        assert step.q_values == pytest.approx([0.2, value], abs=tolerance)
+        assert step.action == 2
+
+
+def test_pixels_keep_their_colours():
+    small = dict(screen_height=16, screen_width=16, max_step=1_000, learning_rate=5e-4)
+    policy = extralife.train(Colours, **QUICK | small)
+    for colour in (0, 1):
+        policy.reset()
+        assert policy.predict(Colours.picture(colour)).action == colour
+
+
+@pytest.mark.parametrize(("double_q", "target"), [(False, 1 + 0.5 * 20), (True, 1 + 0.5 * 10)])
+def test_one_update_by_hand(double_q, target):
+    agent = new_agent("probes:TimeLimit-v0", double_q=double_q)
+    for network, q_values in ((agent.q_network, [3, 2]), (agent.target_network, [10, 20])):
+        network.set_weights([*(0 * w for w in network.get_weights()[:-1]), np.float32(q_values)])
+    state, halves = np.ones((2, 1, 1), np.float32), np.float32([0.5, 0.5])
+    weights = np.float32([1, 0.5])
+    loss, mean_q, errors = agent._update(
+        state, np.int32([0, 1]), 2 * halves, halves, state, weights, np.float32(0.25)
+    )
+    assert errors.tolist() == [target - 3, target - 2] and mean_q == 2.5
+    assert loss == (0.5 * (target - 3) ** 2 + 0.5 * 0.5 * (target - 2) ** 2) / 2
+    assert agent.q_network.get_weights()[-1] == pytest.approx([3.25, 2.25], abs=1e-3)  # Adam
+    assert agent.target_network.get_weights()[-1].tolist() == [10, 20]
+
+
+def test_updates_and_target_copies_keep_to_their_periods():
+    agent, updates, copies = new_agent("CartPole-v1"), [], []
+    agent.update_target_network = lambda: copies.append(int(agent.optimizer.iterations))
+    for _ in range(8):
+        agent.run_round()
+        updates.append(int(agent.optimizer.iterations))
+    # The third round is the first to see 64 transitions, and learns for steps 33 to 64.
+    assert updates == [0, 0, 4, 8, 12, 16, 20, 24]
+    assert copies == [(96 - 32) // 8, (192 - 32) // 8]
+
+
+def test_a_classic_loop_written_by_hand_learns():
+    agent = new_agent("probes:Corridor-v0", learning_rate=3e-3, train_frequency=2)
+    agent.history.add(agent.environment.reset()[0])
+    for _ in range(400):
+        actions = agent.predict(agent.history.get(), test_ep=0.5)
+        screens, rewards, terminals, _, _ = agent.environment.step(actions)
+        agent.observe(screens, rewards, actions, terminals)
+    assert agent.step == 1600 and agent.memory.count == 400
+    assert agent.play(n_episode=3, test_ep=0).scores == [1, 1, 1]
+
+
+@pytest.mark.parametrize("model", ["nature", "m1", "m2"])
+def test_the_old_presets_train(model):
+    agent = new_agent("Breakout-v0", model=model)
+    before = agent.q_network.get_weights()
+    played = [agent.run_round() for _ in range(3)]
+    assert played[-1].metrics["loss"] > 0 and played[-1].metrics["learning_rate"] == 0.00025
+    after = agent.q_network.get_weights()
+    assert all((old != new).any() for old, new in zip(before, after, strict=True))

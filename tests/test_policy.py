@@ -1,0 +1,124 @@
+"""Agent files, loaded policies and the devices that they run on."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from unittest import mock
+
+import gymnasium
+import numpy as np
+import pytest
+
+import extralife
+from dqn.config import get_config
+from envs import GymEnvironment
+from rlcore import backend
+from rlcore.errors import UsageError
+
+from helpers import ROOT, TINY
+from probes import Colours
+
+
+def breakout_frames(count=6):
+    env = gymnasium.make("BreakoutNoFrameskip-v4")
+    return np.stack([env.reset(seed=0)[0], *(env.step(1)[0] for _ in range(count - 1))])
+
+
+def q_values(policy, observations):
+    policy.reset()
+    return np.stack([policy.predict(observation).q_values for observation in observations])
+
+
+def test_an_agent_file_alone_gives_the_same_values_in_a_fresh_process():
+    policy = extralife.train("Breakout-v0", run_dir="run", max_step=128, workers=0, **TINY)
+    shutil.move("run/last.keras", "alone.keras")
+    shutil.rmtree("run")
+    np.save("frames.npy", breakout_frames())
+    program = (
+        "import extralife, numpy; policy = extralife.load('alone.keras');"
+        "print([policy.predict(frame).q_values.tolist() for frame in numpy.load('frames.npy')])"
+    )
+    env = {**os.environ, "PYTHONPATH": str(ROOT)}
+    output = subprocess.check_output([sys.executable, "-c", program], env=env)
+    assert json.loads(output) == q_values(policy, breakout_frames()).tolist()
+
+
+def test_raw_frames_give_the_states_of_training(breakout_run):
+    policy = extralife.load("bricks")
+    games = GymEnvironment(get_config(envs=1, workers=0))
+    screens, frames = [games.reset()[0][0]], [games.picture()]
+    for _ in range(5):
+        screens.append(games.step([1])[0][0])
+        frames.append(games.picture())
+    states = np.stack([[screens[0]] * 4, screens[-4:]])
+    np.testing.assert_allclose(q_values(policy, frames)[[0, -1]], policy.model(states), atol=1e-5)
+
+
+def test_a_loaded_policy_is_greedy_unless_told_otherwise(pole_run):
+    greedy, random = extralife.load("pole"), extralife.load(Path("pole"), test_ep=1)
+    step = greedy.predict(np.zeros(4))
+    assert step.action == step.q_values.argmax() and step.value is step.probabilities is None
+    assert {greedy.predict(np.zeros(4)).action for _ in range(30)} == {step.action}
+    assert {random.predict(np.zeros(4)).action for _ in range(30)} == {0, 1}
+    with pytest.raises(UsageError, match="no effect"):
+        extralife.load("pole", video="game.mp4")
+
+
+def test_changing_batch_sizes_do_not_retrace():
+    traces = []
+    double = backend.compiled(lambda x: traces.append(x) or 2 * x)
+    assert [double(np.ones((size, 2))).sum() for size in (1, 5, 3)] == [4, 20, 12]
+    assert len(traces) == 1
+
+
+@pytest.mark.parametrize(("saved", "played"), [("NCHW", "NHWC"), ("NHWC", "NCHW")])
+@pytest.mark.parametrize("env_name", ["Breakout-v0", "probes:Colours-v0"])
+def test_an_agent_saved_in_one_format_plays_in_the_other(env_name, saved, played):
+    settings = TINY | dict(max_step=96, screen_width=48, dueling=True, workers=0)
+    trained = extralife.train(env_name, run_dir="run", cnn_format=saved, **settings)
+    loaded = extralife.load("run", cnn_format=played)
+    formats = {layer.data_format for layer in loaded.model.layers if hasattr(layer, "filters")}
+    assert formats == {"channels_first" if played == "NCHW" else "channels_last"}
+    shape = (210, 160, 3) if env_name == "Breakout-v0" else Colours.observation_space.shape
+    noise = np.random.default_rng(0).integers(256, size=(5, *shape), dtype=np.uint8)
+    np.testing.assert_allclose(q_values(loaded, noise), q_values(trained, noise), atol=1e-5)
+
+
+@pytest.fixture
+def fake_gpus(monkeypatch):
+    """Stands in for `tf.config` on a machine with two GPUs of 12,000 MB, checking signatures."""
+    config = mock.create_autospec(backend.tf.config)
+    config.LogicalDeviceConfiguration = backend.tf.config.LogicalDeviceConfiguration
+    config.list_physical_devices.return_value = [mock.Mock(), mock.Mock()]
+    config.get_visible_devices.side_effect = lambda _: config.set_visible_devices.call_args[0][0]
+    monkeypatch.setattr(backend.tf, "config", config)
+    monkeypatch.setattr(backend.subprocess, "check_output", lambda *_, **__: "12000\n")
+    return config, config.list_physical_devices.return_value[0]
+
+
+def test_a_gpu_is_used_unasked_and_its_memory_grows(fake_gpus):
+    config, first = fake_gpus
+    assert backend.set_up_device(get_config()).startswith("GPU")
+    config.set_visible_devices.assert_called_once_with([first], "GPU")
+    config.experimental.set_memory_growth.assert_called_once_with(first, True)
+
+
+def test_gpu_fraction_sets_a_memory_limit(fake_gpus):
+    config, first = fake_gpus
+    backend.set_up_device(get_config(gpu_fraction="1/3"))
+    gpu, (logical,) = config.set_logical_device_configuration.call_args[0]
+    assert gpu is first and logical.memory_limit == 4000
+    config.experimental.set_memory_growth.assert_not_called()
+
+
+def test_use_gpu_false_hides_the_gpus(fake_gpus):
+    assert backend.set_up_device(get_config(use_gpu=False)).startswith("CPU")
+    fake_gpus[0].set_visible_devices.assert_called_once_with([], "GPU")
+
+
+def test_threads_cannot_change_once_tensorflow_has_started(pole_run):
+    with pytest.raises(UsageError, match="restart Python"):
+        extralife.load("pole", threads=77)
