@@ -58,6 +58,12 @@ class Agent:
         c = self.config
         return schedules.linear(self.step, c.ep_start, c.ep_end, c.ep_end_t, delay=c.learn_start)
 
+    def begin(self, screens: np.ndarray) -> None:
+        """Take the first screens of new games. Any games before them count as truncated."""
+        self.history.reset()
+        self.history.add(screens)
+        self.memory.begin(screens)
+
     def predict(self, states: np.ndarray, test_ep: float | None = None) -> np.ndarray:
         """Choose an epsilon-greedy action for each state."""
         epsilon = self.epsilon if test_ep is None else test_ep
@@ -165,7 +171,8 @@ class Agent:
         Neither side sees the other's work until the round ends, so timing changes nothing.
         """
         if not self._games_are_under_way:
-            self._begin_games()
+            # A seed of its own for each step, so that a resumed run does not repeat its games.
+            self.begin(self.environment.reset(seed=self.config.random_seed + self.step * 2**32)[0])
         all_actions, scores = [], []
         self._games_are_under_way = False  # a failure would leave the games out of step
         with self.memory.holding_still():
@@ -184,12 +191,6 @@ class Agent:
         self._update_actor_network()
         metrics |= {"epsilon": self.epsilon, "learning_rate": self._learning_rate(self.step)}
         return Round(metrics, scores, np.stack(all_actions))
-
-    def _begin_games(self) -> None:
-        screens, _ = self.environment.reset(seed=self.config.random_seed + self.step * 2**32)
-        self.history.reset()
-        self.history.add(screens)
-        self.memory.begin(screens)
 
     # Whole runs
 

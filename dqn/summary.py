@@ -4,7 +4,7 @@ from dqn.config import Config
 from dqn.replay_memory import bytes_needed, bytes_per_transition
 from rlcore.machine import format_bytes
 
-_ATARI_COMPRESSION = 4  # the least among the games tried
+_ATARI_COMPRESSION = 10  # half the least that random play gave in ten games
 _NETWORK_COPIES_ON_DISK = 12  # two saves with optimiser, target and best agent; two agent files
 
 

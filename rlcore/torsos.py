@@ -77,7 +77,12 @@ class Torso:
         """Map stacks [B, T, ...] to features [B, F], in the same order under either format."""
         if not self._architecture.convolutions:
             flat = layers.Reshape((math.prod(states.shape[1:]),))(states)
-            return self._dense(self._architecture.width, "relu")(self._scale(flat, states.dtype))
+            # With zero biases, ReLU and normalisation would start out blind to the input's size.
+            spread = initializers.RandomUniform(-0.5, 0.5, draw_seed(self._rng))
+            first = self._dense(
+                self._architecture.width, activation="relu", bias_initializer=spread
+            )
+            return first(self._scale(flat, states.dtype))
         x = self._scale(self._stack_as_channels(states), states.dtype)
         for index, (filters, size, stride) in enumerate(self._architecture.convolutions):
             motion = index == 0 and self._architecture.sees_motion
@@ -114,8 +119,8 @@ class Torso:
     def _scale(self, x: Tensor, dtype: str) -> Tensor:
         return layers.Rescaling(1 / 255)(x) if dtype == "uint8" else x
 
-    def _dense(self, units: int, activation: str | None = None) -> Any:
-        return layers.Dense(units, activation, kernel_initializer=self._initializer())
+    def _dense(self, units: int, **options: Any) -> Any:
+        return layers.Dense(units, kernel_initializer=self._initializer(), **options)
 
     def _initializer(self) -> Any:
         return self._architecture.initializer(draw_seed(self._rng))

@@ -20,7 +20,6 @@ QUICK = TINY | dict(
     learning_rate=3e-3,
     learning_rate_decay=0.5,
     learning_rate_decay_step=1_500,
-    double_q=False,
     n_step=1,
     workers=0,
 )

@@ -29,7 +29,7 @@ def test_a_flag_beats_the_resumed_run_which_beats_the_preset(pole_run):
 
 def test_an_override_on_resuming_is_logged_and_saved(pole_run, command):
     outcome = command("--run_dir=pole", "--discount=0.5", "--stop_step=352")
-    assert "discount changes from 0.99 to 0.5" in outcome.out
+    assert "discount changes from 0.997 to 0.5" in outcome.out
     assert json.loads(Path("pole/config.json").read_text())["discount"] == 0.5
 
 
