@@ -1,5 +1,6 @@
 """The DQN agent: act, remember, learn, and now and then copy to the target network."""
 
+import contextlib
 import dataclasses
 import time
 from collections.abc import Iterable
@@ -18,6 +19,7 @@ from dqn.replay_memory import ReplayMemory
 from envs import GymEnvironment
 from rlcore import agent_file, backend, loop, schedules
 from rlcore.backend import Tensor, keras
+from rlcore.errors import GameError
 from rlcore.interfaces import Chunk, Games, Round, State
 from rlcore.play import PlayReport, play
 from rlcore.run import Run
@@ -26,7 +28,7 @@ from rlcore.seeding import generator
 
 class Agent:
     def __init__(self, config: Config, environment: GymEnvironment) -> None:
-        self.config = config = dataclasses.replace(config, env_type=environment.env_type)
+        self.config = config = dataclasses.replace(config, env_type=environment.config.env_type)
         self.environment = environment
         self.history = History(config)
         self.memory = ReplayMemory(config)
@@ -201,7 +203,11 @@ class Agent:
         return report
 
     def play(self, n_episode: int | None = None, test_ep: float | None = None) -> PlayReport:
-        """Play whole games with the current weights, apart from the games of training."""
+        """Play whole games with the current weights; a new agent first loads its run's."""
+        if self.step == 0 and self.run.is_new():
+            print(f"Playing an untrained agent: there is no run in {self.run.folder}.")
+        elif self.step == 0:
+            self.load_model()
         given = {"n_episode": n_episode, "test_ep": test_ep}
         changes: Any = {name: value for name, value in given.items() if value is not None}
         config = dataclasses.replace(self.config, **changes)
@@ -224,8 +230,11 @@ class Agent:
     # What the loop asks for
 
     def summary(self) -> dict[str, str]:
-        device = f"{self._device}; {self.environment.workers} worker process(es)"
-        return {**summary.describe(self.config, self.q_network.count_params()), "Device": device}
+        return {
+            **summary.describe(self.config, self.q_network.count_params()),
+            "Schedules": f"epsilon {self.epsilon:.3g}, rate {self._learning_rate(self.step):.3g}",
+            "Device": f"{self._device}; {self.environment.workers} worker process(es)",
+        }
 
     def diagnostics(self, games: Games) -> dict[str, float]:
         if self._held_out_states is None:
@@ -236,13 +245,17 @@ class Agent:
         return agent_file.to_bytes(self.q_network, self.config, self.step)
 
     def list_state(self) -> State:
+        games = None
+        if self._games_are_under_way:
+            with contextlib.suppress(GameError):  # save the rest; the next round reports it
+                games = self.environment.list_state()
         return {
             "steps": [self.step, self._learned_step],
             "variables": [variable.numpy() for variable in self._variables()],
             "rng": self._rng.bit_generator.state,
             "memory": self.memory.list_state(),
             "history": self.history.get(),
-            "games": self.environment.list_state() if self._games_are_under_way else None,
+            "games": games,
             "held_out_states": self._held_out_states,
         }
 

@@ -100,7 +100,6 @@ class Config(EnvConfig):
                            choices=("small", "nature", "classic", "mlp"))
     dueling: bool = setting(False, FIXED, "Learn a state's value and its advantages apart.")
     history_length: int = setting(4, FIXED, "Screens in a state.", low=1, high=64)
-    memory_size: int = setting(250_000, FIXED, "Transitions in the replay.", low=1)
     prioritized: bool = setting(False, FIXED, "Replay transitions with large errors more often.")
     optimizer: str = setting("adam", FIXED, "The optimiser.",
                              choices=("adam", "centered_rmsprop", "momentum_rmsprop"))
@@ -115,6 +114,7 @@ class Config(EnvConfig):
                                high=0, needs=_HUBER)
     max_delta: float = setting(1, TUNABLE, "The Huber loss is linear above this error.",
                                low=0, needs=_HUBER)
+    memory_size: int = setting(250_000, TUNABLE, "Transitions in the replay.", low=1)
     batch_size: int = setting(64, TUNABLE, "Transitions in an update.", low=1, high=16_384)
     train_frequency: int = setting(32, TUNABLE, "Agent steps per update.", low=1)
     steps_per_batch: int = setting(16, TUNABLE, "Steps that each game takes in a round.",

@@ -221,33 +221,36 @@ class ReplayMemory:
 
     def list_state(self) -> State:
         """Return all but the rows, which leave through `unsaved_chunks`."""
-        state: State = {
-            "rows": [self.oldest_row, self._next_row],
-            "rng": self._rng.bit_generator.state,
-        }
+        rng = self._rng.bit_generator.state
+        state: State = {"rows": [self.oldest_row, self._next_row], "rng": rng}
         if self._priorities:
-            state["priorities"] = self._priorities.tree.leaves.astype(np.float32)
+            slots = self._slots(np.arange(self._first_drawable_row, self._next_row))
+            state["priorities"] = self._priorities.tree.leaves[slots].astype(np.float32)
             state["highest_priority"] = self._priorities.highest
         return state
 
     def restore_state(self, state: State, chunks: Iterable[Chunk]) -> bool:
         """Take consecutive chunks that end with the newest row. Tell whether none was missing."""
         oldest_row, next_row = state["rows"]
+        oldest_row = max(oldest_row, next_row - self._capacity)  # `memory_size` may have changed
         self._allocate(self._games, self._screens.shape[2:], self._screens.dtype)
         first_row = next_row
-        for start, _, arrays in chunks:
+        for start, stop, arrays in chunks:
             first_row, finals = min(first_row, start), iter(arrays["finals"])
-            for row, (screens, steps) in enumerate(
-                zip(arrays["screens"], arrays["steps"], strict=True), start
-            ):
-                games = np.flatnonzero(steps["ended"]).tolist()
-                self._write(row, screens, steps, {game: next(finals) for game in games})
+            rows = zip(range(start, stop), arrays["screens"], arrays["steps"], strict=True)
+            for row, screens, steps in rows:
+                ended = {game: next(finals) for game in np.flatnonzero(steps["ended"]).tolist()}
+                if row >= oldest_row:
+                    self._write(row, screens, steps, ended)
         self.oldest_row = max(first_row, oldest_row)
         self._next_row = self._saved_rows = next_row
         self._rng.bit_generator.state = state["rng"]
         if self._priorities:
-            slots = self._slots(np.arange(self._first_drawable_row, next_row))
-            self._priorities.tree.set(slots, state["priorities"][slots])
+            slots, saved = (
+                self._slots(np.arange(self._first_drawable_row, next_row)),
+                state["priorities"],
+            )
+            self._priorities.tree.set(slots, saved[len(saved) - len(slots) :])
             self._priorities.highest = state["highest_priority"]
         return bool(self.oldest_row == oldest_row)
 

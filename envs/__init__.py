@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from envs.vector import GymEnvironment, SimpleGymEnvironment, make_environment
+    from envs.vector import GymEnvironment, SimpleGymEnvironment
 
-__all__ = ["GymEnvironment", "SimpleGymEnvironment", "make_environment"]
+__all__ = ["GymEnvironment", "SimpleGymEnvironment"]
 
 
 def __getattr__(name: str) -> Any:

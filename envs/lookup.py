@@ -8,7 +8,9 @@ import inspect
 import os
 import re
 import sys
+import traceback
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -41,8 +43,8 @@ def inspect_env(source: Source) -> Facts:
     maker = env_maker(source)
     try:
         env = maker()
-    except (gymnasium.error.Error, ImportError) as error:
-        raise UsageError(f"Cannot make {source}: {error}") from error
+    except Exception as error:
+        raise UsageError(f"Cannot make {source}: {_explain(error)}") from error
     if not isinstance(env, gymnasium.Env):
         raise UsageError(f"The function must return a gymnasium.Env, not {type(env).__name__}.")
     with contextlib.closing(env):
@@ -75,7 +77,9 @@ def _find_spec(env_name: str) -> EnvSpec:
     if module:
         _import_from_user(module)
     if env_id not in gymnasium.registry:
-        nearest = suggestion(env_id, gymnasium.registry)
+        nearest = suggestion(
+            f"ALE/{env_id}" if f"ALE/{env_id}" in gymnasium.registry else env_id, gymnasium.registry
+        )
         advice = f" Importing {module} did not register it." if module else ""
         raise UsageError(f"There is no environment {env_id!r}.{advice}{nearest}")
     return gymnasium.registry[env_id]
@@ -97,17 +101,24 @@ def _import_from_user(module: str) -> None:
     importlib.invalidate_caches()
     try:
         importlib.import_module(module)
-    except (ImportError, SyntaxError) as error:
-        raise UsageError(f"Cannot import {module} for --env_name: {error}") from error
+    except Exception as error:
+        raise UsageError(f"Cannot import {module} for --env_name: {_explain(error)}") from error
+
+
+def _explain(error: Exception) -> str:
+    """Put an error in one line, with the last place in the working folder that it came through."""
+    frames = traceback.extract_tb(error.__traceback__)[1:]
+    theirs = [frame for frame in frames if Path(frame.filename).parent == Path.cwd()]
+    place = f" ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
+    return f"{type(error).__name__}: {error}{place}"
 
 
 def _label(function: Callable[[], Env], env: Env) -> str:
     """Name an environment that has no id, so that the same function finds its run again."""
     name = env.spec.id if env.spec else type(env.unwrapped).__name__
     recipe = repr((str(env), _ingredients(function)))
-    return (
-        f"{name}-{hashlib.sha256(re.sub(r' at 0x[0-9a-f]+', '', recipe).encode()).hexdigest()[:6]}"
-    )
+    without_addresses = re.sub(r" at 0x[0-9a-f]+", "", recipe)
+    return f"{name}@{hashlib.sha256(without_addresses.encode()).hexdigest()[:6]}"
 
 
 def _ingredients(function: Any) -> Any:

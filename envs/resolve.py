@@ -30,6 +30,10 @@ _IN_NAME_ALREADY = {"env_name", "spaces", "algo", "model", "random_seed"}
 
 def resolve_for_training(cls: type[C], settings: Mapping[str, Any]) -> C:
     given, function = _convert(cls, settings)
+    if given.get("restart") and given.get("run_dir") and not function:
+        earlier = run_folder.read_settings(Path(given["run_dir"]))
+        if earlier and not given.keys() & {"env_name", "checkpoint"}:
+            given["env_name"] = _saved_env_name(earlier)
     saved = _resumed_settings(given.get("run_dir"), given)
     if saved is None:
         config = _for_new_run(cls, given, function)
@@ -41,6 +45,8 @@ def resolve_for_training(cls: type[C], settings: Mapping[str, Any]) -> C:
         run_folder.refuse_fixed_changes(cls, saved, given_with_folder)
         source = function or given.get("env_name") or _saved_env_name(saved)
         found = _found_in(inspect_env(source), function)
+        if function and str(saved.get("env_name")).split("@")[0] == found["env_name"].split("@")[0]:
+            found["env_name"] = saved["env_name"]  # the folder is known, so the digest has no say
         run_folder.refuse_fixed_changes(cls, saved, {**given_with_folder, **found})
         config = _build(cls, saved, {**given_with_folder, **found})
     config.refuse_idle(given)
@@ -132,6 +138,11 @@ def _moved_to(source: Source, agent: AgentFile) -> dict[str, Any]:
 
 def _saved_env_name(saved: Mapping[str, Any]) -> str:
     name = str(saved.get("env_name"))
+    if "@" in name:
+        raise UsageError(
+            f"This was trained from Python, on a function that makes {name.split('@')[0]}. Pass "
+            "that function again, or to play name an environment with --env_name."
+        )
     if ":" in name:  # no file gets to choose what code is imported
         raise UsageError(
             f"This was trained on {name}, which means importing a module. If you trust that "

@@ -1,5 +1,6 @@
 """Describes an environment's spaces as JSON, so that an agent file needs no environment."""
 
+import math
 from typing import Any
 
 import gymnasium
@@ -11,6 +12,7 @@ from rlcore.errors import UsageError
 
 _MIN_PICTURE_SIDE = 20  # smaller grids are read as vectors
 _MAX_CHANNELS = 16
+_RANGES_OF_BRIGHTNESS = ([0, 1], [-1, 1], [0, 255])  # other numbers might not survive as bytes
 
 
 def describe_spaces(env: gymnasium.Env[Any, Any], env_name: str) -> dict[str, Any]:
@@ -31,7 +33,9 @@ def has_channels_first(shape: list[int]) -> bool:
 
 
 def _is_picture(space: dict[str, Any]) -> bool:
-    if space["type"] != "Box" or len(space["shape"]) not in (2, 3) or space["range"] is None:
+    if space["type"] != "Box" or len(space["shape"]) not in (2, 3):
+        return False
+    if space["dtype"] != "uint8" and space["range"] not in _RANGES_OF_BRIGHTNESS:
         return False
     shape = space["shape"]
     height, width, *channels = [*shape[1:], shape[0]] if has_channels_first(shape) else shape
@@ -42,7 +46,7 @@ def _describe(space: gymnasium.Space[Any]) -> dict[str, Any]:
     match space:
         case spaces.Box():
             low, high = float(space.low.min()), float(space.high.max())
-            bounds = [low, high] if low < high and high - low < 2**16 else None
+            bounds = [low, high] if math.isfinite(high - low) and low < high else None
             shape, dtype = list(space.shape), str(space.dtype)
             return {"type": "Box", "shape": shape, "dtype": dtype, "range": bounds}
         case spaces.MultiBinary():

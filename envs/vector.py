@@ -25,14 +25,13 @@ _MAX_GAMES_IN_PLAY = 32
 
 
 class GymEnvironment(gymnasium.vector.VectorEnv[Any, Any, Any]):
-    """`config.envs` games, in which a lost life ends the return but not the game.
+    """`config.envs` games. A lost life ends the return, unless `env_type` is simple.
 
     A game that ends is reset within the same step. Rewards are raw, and actions count from 0.
     `info` holds, for each game, `score` (so far, or final), `life_lost`, and `final_obs`: the
     true last screen where the game ended, else None.
     """
 
-    env_type = "detail"
     metadata = {"autoreset_mode": gymnasium.vector.AutoresetMode.SAME_STEP}  # noqa: RUF012
 
     def __init__(self, config: EnvConfig, pictures: bool = False) -> None:
@@ -91,7 +90,7 @@ class GymEnvironment(gymnasium.vector.VectorEnv[Any, Any, Any]):
         screens, rewards, terminated, truncated, life_lost, scores = map(np.array, columns)
         info = {
             "score": scores,
-            "life_lost": life_lost & (self.env_type == "detail"),
+            "life_lost": life_lost & (self.config.env_type == "detail"),
             "final_obs": np.fromiter(final_screens, object),
             "_final_obs": terminated | truncated,
         }
@@ -142,12 +141,8 @@ class GymEnvironment(gymnasium.vector.VectorEnv[Any, Any, Any]):
 class SimpleGymEnvironment(GymEnvironment):
     """The same games, in which losing a life is no event."""
 
-    env_type = "simple"
-
-
-def make_environment(config: EnvConfig, pictures: bool = False) -> GymEnvironment:
-    kind = SimpleGymEnvironment if config.env_type == "simple" else GymEnvironment
-    return kind(config, pictures)
+    def __init__(self, config: EnvConfig, pictures: bool = False) -> None:
+        super().__init__(dataclasses.replace(config, env_type="simple"), pictures)
 
 
 def worker_count(config: EnvConfig) -> int:

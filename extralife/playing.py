@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dqn.config import Config
-from envs import make_environment
+from envs import GymEnvironment
 from envs.lookup import inspect_env
 from envs.resolve import PLAYING_RULES, resolve_for_playing
 from envs.vector import playing_config
@@ -46,7 +46,7 @@ def play(settings: Mapping[str, Any]) -> dict[str, Any]:
     agent = agent_file.read(given.get("checkpoint") or given.get("run_dir") or _newest_agent(given))
     config = resolve_for_playing(Config, agent, given)
     at_once = 1 if config.display else config.n_episode
-    games = make_environment(playing_config(config, at_once), pictures=bool(config.video))
+    games = GymEnvironment(playing_config(config, at_once), pictures=bool(config.video))
     with contextlib.closing(games):
         from dqn.policy import Policy
         from rlcore import backend
@@ -62,7 +62,8 @@ def play(settings: Mapping[str, Any]) -> dict[str, Any]:
                 "Agent": f"{agent.path} ({origin})",
                 "Device": device,
                 "Protocol": str(Protocol.of(games, config)),
-            }
+            },
+            _remark_on_last(agent),
         )
         report = play(policy, games, config)
     print_summary(report.summary() | ({"Video": config.video} if config.video else {}))
@@ -89,3 +90,13 @@ def _newest_agent(given: dict[str, Any]) -> Path:
         f"No trained agent{f' with {flags}' if agents else ''} in {home.absolute()}. Train one "
         "with --is_train, or name one with --checkpoint."
     )
+
+
+def _remark_on_last(agent: agent_file.AgentFile) -> list[str]:
+    """Point to a run's last agent, which may not have been evaluated, if it is the further on."""
+    if agent.path.name == run_folder.BEST:
+        with contextlib.suppress(UsageError):
+            last = agent_file.read(agent.path.with_name(run_folder.LAST))
+            if last.step > agent.step:
+                return [f"The best so far plays; {last.path} has trained for {last.step:,} steps."]
+    return []

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from dqn.config import get_config
 from dqn.replay_memory import check_fits
-from envs import make_environment
+from envs import GymEnvironment
 from rlcore.errors import UsageError
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ def train(settings: Mapping[str, Any], started: float) -> tuple["Policy", "Train
         raise UsageError(f"--{name} is for playing, with --is_train=False{_ONLY_FOR_PLAY[name]}.")
     config = get_config(**settings)
     check_fits(config)  # before the seconds that TensorFlow takes to import
-    with contextlib.closing(make_environment(config)) as environment:
+    with contextlib.closing(GymEnvironment(config)) as environment:
         from dqn.agent import Agent
         from rlcore import loop
 

@@ -6,6 +6,7 @@ description of the model is never evaluated, so a file cannot bring code with it
 
 import io
 import json
+import shutil
 import tempfile
 import zipfile
 from pathlib import Path
@@ -30,7 +31,8 @@ class AgentFile(NamedTuple):
 
     def load_weights_into(self, model: Any) -> None:
         try:
-            model.load_weights(self.path)
+            with tempfile.TemporaryDirectory() as folder:  # Keras goes by a file's suffix
+                model.load_weights(shutil.copyfile(self.path, Path(folder, "agent.keras")))
         except Exception as error:  # zip, HDF5 and Keras each have errors of their own
             raise _damaged(self.path, error) from error
         if not _is_finite(model):
@@ -55,7 +57,9 @@ def read(checkpoint: str | Path) -> AgentFile:
     if path.is_dir():
         path /= run_folder.BEST
     if not path.is_file():
-        raise UsageError(f"No agent found: there is no file {path}.")
+        last = path.with_name(run_folder.LAST)
+        advice = f" Try --checkpoint={last}" if last.is_file() else ""
+        raise UsageError(f"No agent found: there is no file {path}.{advice}")
     try:
         with zipfile.ZipFile(path) as members:
             if _MEMBER not in members.namelist():

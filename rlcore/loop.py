@@ -76,7 +76,8 @@ class _Session:
         self.deadline = math.inf if self.config.max_time is None else started + self.config.max_time
         self.protocol = Protocol.of(self.learner.environment, self.config)
         self.spare_games: Games | None = None
-        self.saved_step, self.saved_at = self.learner.step, time.monotonic()
+        self.first_step = self.saved_step = self.learner.step
+        self.saved_at = time.monotonic()
 
         origin = f"at step {self.learner.step:,}" if self.learner.step else "new"
         lines = {"Protocol": str(self.protocol), "Run folder": f"{run.folder} ({origin})"}
@@ -93,11 +94,8 @@ class _Session:
                 else:
                     self._run_round()
             self._save_new_steps()
-            if (
-                self.config.test_step
-                and not self.stop
-                and self.learner.step > self._evaluated_step()
-            ):
+            is_unscored = self.config.test_step and self.learner.step > self._evaluated_step()
+            if is_unscored and not self._cannot_wait():
                 self._evaluate()  # so that the best agent can be the final one
         except (GameError, OSError):  # the games or the terminal failed; the learner is sound
             self._save_new_steps()
@@ -126,7 +124,8 @@ class _Session:
 
     def _evaluation_is_due(self) -> bool:
         period = self.config.test_step
-        return period > 0 and crossed(period, self._evaluated_step(), self.learner.step)
+        since = max(self._evaluated_step(), self.first_step)  # a dropped one must not block us
+        return period > 0 and crossed(period, since, self.learner.step)
 
     def _evaluate(self) -> None:
         """Score the agent in games of its own, leaving no trace on training."""
@@ -138,7 +137,12 @@ class _Session:
         policy = self.learner.policy
         scores = play_games(policy, self.spare_games, self.protocol, count, seed, self._cannot_wait)
         if len(scores.scores) < count:
-            return  # if it was due it still is, and the resumed run begins with it
+            if not self.stop:
+                self.progress.say(
+                    "Out of time, so the evaluation is dropped. Fewer --test_episodes or "
+                    "--test_max_steps would shorten it."
+                )
+            return
         row = {**scores.columns(), **self.learner.diagnostics(self.spare_games)}
         self.run.seconds = time.monotonic() - self.clock_origin
         self.run.record(row)

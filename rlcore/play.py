@@ -54,8 +54,7 @@ def play(player: Player, games: Games, config: RunConfig) -> PlayReport:
             window = Window(protocol.env_name, steps_per_second)
             resources.callback(window.close)
         if config.video:
-            video = Video(Path(config.video), steps_per_second)
-            resources.callback(video.close)
+            video = resources.enter_context(Video(Path(config.video), steps_per_second))
 
         def watch(game: int) -> None:
             if window:
@@ -68,6 +67,6 @@ def play(player: Player, games: Games, config: RunConfig) -> PlayReport:
 
         count, seed = config.n_episode, config.random_seed
         scores = play_games(player, games, protocol, count, seed, should_stop, watch)
-    if not scores.scores:
-        raise KeyboardInterrupt("The window was closed before the first game ended.")
+        if not scores.scores:
+            raise KeyboardInterrupt("The window was closed before the first game ended.")
     return PlayReport(scores.scores, scores.capped, protocol)

@@ -15,6 +15,7 @@ from rlcore.config import RunConfig
 from rlcore.errors import NewerFormatError, UsageError
 from rlcore.files import write_atomically
 from rlcore.settings import SAVED, Scope
+from rlcore.store import Store
 
 FORMAT = 1
 CONFIG, RESULTS, BEST, LAST = "config.json", "results.csv", "best.keras", "last.keras"
@@ -48,26 +49,33 @@ def has_progress(folder: Path) -> bool:
 def read_settings(folder: Path) -> dict[str, Any] | None:
     """Return the settings of the run in this folder, or None if it holds no run."""
     path = folder / CONFIG
-    if not path.is_file():
-        return None
-    try:
-        settings = dict(json.loads(path.read_bytes()))
-        version = int(settings.pop("format"))
-    except (ValueError, TypeError, KeyError) as error:
-        raise UsageError(
-            f"{path} is damaged or is not extralife's ({error!r}). Choose another --run_dir; "
-            f"--checkpoint={folder / LAST} would start it from this run's weights."
-        ) from error
-    if version > FORMAT:
-        raise NewerFormatError(path, version, FORMAT)
-    return settings
+    if (settings := _parse(path)) is not None:
+        return settings
+    if save := Store(folder).find_save():
+        return dict(save.state["settings"])
+    if path.exists():
+        raise UsageError(f"{path} is damaged or is not extralife's. Choose another --run_dir.")
+    return None
 
 
 def write_settings(folder: Path, config: RunConfig) -> None:
-    settings = config.values(*SAVED)
-    if read_settings(folder) != settings:
-        text = json.dumps({"format": FORMAT, **settings}, indent=2)
-        write_atomically(folder / CONFIG, f"{text}\n".encode())
+    path, settings = folder / CONFIG, config.values(*SAVED)
+    written = _parse(path)
+    if written is None and path.exists():
+        print(f"{path} was damaged, so the settings come from the newest save.")
+    if written != settings:
+        write_atomically(path, json.dumps({"format": FORMAT, **settings}, indent=2).encode())
+
+
+def _parse(path: Path) -> dict[str, Any] | None:
+    try:
+        settings = dict(json.loads(path.read_bytes()))
+        version = int(settings.pop("format"))
+    except (FileNotFoundError, NotADirectoryError, ValueError, TypeError, KeyError):
+        return None
+    if version > FORMAT:
+        raise NewerFormatError(path, version, FORMAT)
+    return settings
 
 
 def refuse_fixed_changes(

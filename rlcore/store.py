@@ -69,7 +69,7 @@ class Store:
         return sorted(found, reverse=True)
 
     def find_save(self) -> Save | None:
-        """Return the newest save that is whole, else the newest that lacks only replay."""
+        """Return the newest save, or an older one if that alone still has its whole replay."""
         paths, incomplete = self.saves(), None
         for index, path in enumerate(paths):
             try:
@@ -79,7 +79,7 @@ class Store:
             records = [_ChunkRecord(*record) for record in content["chunks"]]
             intact = self._intact_tail(records)
             save = Save(path, content["step"], content["state"], intact, paths[:index])
-            if save.chunks == records:
+            if save.chunks == records and (records or not incomplete):
                 return save
             incomplete = incomplete or save
         return incomplete

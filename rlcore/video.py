@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import av
 import numpy as np
@@ -13,7 +13,7 @@ from rlcore.files import PARTIAL_SUFFIX
 
 
 class Video:
-    """The file takes its name on `close`, so a failure does not cost an earlier video."""
+    """The file takes its name only at the end, so a failure does not cost an earlier video."""
 
     def __init__(self, path: Path, frames_per_second: float) -> None:
         self._path, self._partial = path, path.with_name(path.name + PARTIAL_SUFFIX)
@@ -37,14 +37,18 @@ class Video:
             self._stream.pix_fmt = "pal8" if self._is_gif else "yuv420p"
         self._container.mux(self._stream.encode(frame))
 
-    def close(self) -> None:
-        with self._file, self._container:
-            if self._stream is not None:
-                self._container.mux(self._stream.encode())
-        if self._stream is None:
-            self._partial.unlink()
-        else:
-            self._partial.replace(self._path)
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        try:
+            with self._file, self._container:
+                if self._stream is not None:
+                    self._container.mux(self._stream.encode())
+            if failure is None:
+                self._partial.replace(self._path)
+        finally:
+            self._partial.unlink(missing_ok=True)
 
 
 def _even_sized_frame(picture: np.ndarray) -> av.VideoFrame:

@@ -59,5 +59,6 @@ def results(folder):
 
 
 def contents(folder):
-    files = (path for path in Path(folder).rglob("*") if path.is_file() and path.name != ".lock")
+    paths = Path(folder).rglob("*")
+    files = (p for p in paths if p.is_file() and p.name != ".lock" and p.suffix != ".pyc")
     return {path.relative_to(folder): path.read_bytes() for path in files}

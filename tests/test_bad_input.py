@@ -37,6 +37,7 @@ def refused(command):
     [
         ("--env_name=Brekout-v0", "Did you mean Breakout-v0"),
         ("--env_name=breakout-v0 --is_train=False", "Did you mean Breakout-v0"),
+        ("--env_name=Pong-v5", "Did you mean ALE/Pong-v5"),
         ("--env_name=nowhere:Game-v0", "No module named 'nowhere'"),
         ("--env_name=games/mine.py:Game-v0", "not a module name"),
         ("--env_name=probes:Nothing-v0", "did not register"),
@@ -203,3 +204,8 @@ def test_a_module_that_shadows_ours_is_named(name):
     env = {**os.environ, "PYTHONPATH": str(ROOT)}
     error = subprocess.run([sys.executable, "script.py"], env=env, capture_output=True).stderr
     assert f"{name}.py shadows" in error.decode()
+
+
+def test_a_mistake_in_ones_own_environment_is_placed(refused):
+    Path("faulty.py").write_text("import gymnasium\ngymnasium.register('Faulty-v0', lambda: 1 / 0)")
+    refused("--env_name=faulty:Faulty-v0", r"ZeroDivisionError.*faulty.py, line 2")

@@ -34,11 +34,11 @@ def q_values(policy, observations):
 
 def test_an_agent_file_alone_gives_the_same_values_in_a_fresh_process():
     policy = extralife.train("Breakout-v0", run_dir="run", max_step=128, workers=0, **TINY)
-    shutil.move("run/last.keras", "alone.keras")
+    shutil.move("run/last.keras", "alone.bak")
     shutil.rmtree("run")
     np.save("frames.npy", breakout_frames())
     program = (
-        "import extralife, numpy; policy = extralife.load('alone.keras');"
+        "import extralife, numpy; policy = extralife.load('alone.bak');"
         "print([policy.predict(frame).q_values.tolist() for frame in numpy.load('frames.npy')])"
     )
     env = {**os.environ, "PYTHONPATH": str(ROOT)}

@@ -190,3 +190,17 @@ def test_history_fills_slides_and_restarts_per_game():
     assert not history.get().any()
     history.add(np.array([4]))
     assert history.get().tolist() == [[4, 4, 4]]
+
+
+@pytest.mark.parametrize("size", [30, 120])
+def test_a_memory_can_be_restored_at_another_size(size):
+    games = NumberedGames(ReplayMemory(config(prioritized=True)), 3, seed=2)
+    for _ in range(33):
+        games.step()
+    state, chunks = games.memory.list_state(), list(games.memory.unsaved_chunks(flush=True))
+    games.memory = ReplayMemory(config(prioritized=True, memory_size=size))
+    assert games.memory.restore_state(state, chunks) and games.memory.count == min(size, 60)
+    for _ in range(45):
+        games.check(games.memory.sample(), n_step=5)
+        games.step()
+    assert games.memory.count == size

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from gymnasium.wrappers import TransformReward
 
 import extralife
 from dqn.agent import Agent
@@ -13,6 +14,7 @@ from rlcore.errors import UsageError
 from rlcore.store import Store
 
 from helpers import TINY, contents, flags, results, weights
+from probes import Constant
 
 EVERYTHING = dict(double_q=True, dueling=True, prioritized=True, n_step=3)
 
@@ -115,10 +117,6 @@ def test_the_best_agent_outlives_a_collapse_and_a_resumption():
     reward = [5.0]
 
     def make():
-        from gymnasium.wrappers import TransformReward
-
-        from probes import Constant
-
         return TransformReward(Constant(), lambda _: reward[0])
 
     settings = TINY | dict(run_dir="run", test_step=96, test_episodes=1)
@@ -145,3 +143,30 @@ def test_save_model_and_load_model():
     np.testing.assert_equal(loader.list_state(), saver.list_state())
     report = loader.train()
     assert (report.start_step, report.step) == (128, 192)
+
+
+def test_a_new_agent_plays_its_run_rather_than_random_weights(pole_run):
+    config = get_config(run_dir="pole", workers=0)
+    agent = Agent(config, GymEnvironment(config))
+    assert len(agent.play(n_episode=2).scores) == 2 and agent.step == 320
+
+
+def test_restart_alone_keeps_the_game(pole_run):
+    assert get_config(run_dir="pole", restart=True).env_name == "CartPole-v1"
+
+
+def test_a_named_folder_resumes_with_a_rewritten_function(command):
+    def rewritten():
+        return Constant(ends=False)
+
+    extralife.train(Constant, run_dir="run", stop_step=32, **TINY)
+    extralife.train(rewritten, run_dir="run", stop_step=64)
+    assert agent_file.read("run").step == 64
+    assert "on a function that makes Constant" in command("--run_dir=run", "--nois_train").err
+
+
+def test_an_evaluation_that_never_fits_in_the_time_does_not_block_training(command):
+    slow = TINY | dict(test_step=32, test_max_steps=10**9, test_episodes=1, max_time="2s")
+    same = ["--env_name=probes:Endless-v0", "--run_dir=run", "--json", *flags(**slow)]
+    assert "evaluation is dropped" in command(*same).err
+    assert command(*same).json["step"] == 64

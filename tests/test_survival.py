@@ -12,7 +12,11 @@ import psutil
 import pytest
 
 import extralife
+from dqn.agent import Agent
+from dqn.config import get_config
+from envs import GymEnvironment
 from rlcore import agent_file, files
+from rlcore.errors import GameError
 from rlcore.store import Store
 
 from helpers import TINY, contents, flags, results, start, wait_until, weights
@@ -51,7 +55,15 @@ def test_a_signal_to_every_process_saves_first(number, status, command):
         output, rest = process.communicate()
     assert process.returncode == status and "Traceback" not in rest
     assert [line.split(":")[0] for line in lines[:-1]] == [
-        *("Game", "Agent", "Needs", "Device", "Protocol", "Run folder")  # and none of TensorFlow's
+        *(
+            "Game",
+            "Agent",
+            "Needs",
+            "Schedules",
+            "Device",
+            "Protocol",
+            "Run folder",
+        )  # and none of TensorFlow's
     ]
     assert workers and all(map(is_gone, workers))
     assert assert_goes_on_like_an_unbroken_run("run", command) == json.loads(output)["step"] > 0
@@ -135,3 +147,34 @@ def test_divergence_stops_the_run_and_keeps_the_last_good_agent(command):
     assert status == 1 and "NaN or infinite" in message
     assert agent_file.read("run/last.keras").step >= 192
     assert np.isfinite(weights("run/last.keras")).all()
+
+
+def test_a_worker_that_dies_between_rounds_does_not_prevent_saving():
+    config = get_config(env_name="CartPole-v1", run_dir="run", workers=1, **TINY)
+    agent = Agent(config, GymEnvironment(config))
+    agent.run_round()
+    agent.environment._groups[0]._process.kill()
+    agent.save_model()
+    assert agent_file.read("run").step == 32
+    with pytest.raises(GameError, match="SIGKILL"):
+        agent.run_round()
+
+
+def test_deleting_the_replay_never_goes_back_to_a_save_that_had_none(pole_run, command):
+    shutil.rmtree("pole/replay")
+    config = get_config(run_dir="pole", workers=0, stop_step=352)
+    agent = Agent(config, GymEnvironment(config))
+    agent.load_model()
+    agent.save_model()
+    agent.train()
+    shutil.rmtree("pole/replay")
+    assert command("--run_dir=pole", "--stop_step=1", "--json").json["start_step"] == 352
+
+
+@pytest.mark.parametrize("content", [None, "{"])
+def test_settings_are_recovered_from_the_save(pole_run, command, content):
+    path = Path("pole/config.json")
+    original = path.read_text()
+    path.unlink() if content is None else path.write_text(content)
+    assert command("--run_dir=pole", "--stop_step=1", "--json").json["start_step"] == 320
+    assert path.read_text() == original

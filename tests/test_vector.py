@@ -159,3 +159,7 @@ def test_observations_that_do_not_fit_are_refused():
         preprocessor(spaces.Box(0, 1, (2,)))([0, np.nan])
     with pytest.raises(UsageError, match=r"\(2,\), not \(3,\)"):
         preprocessor(spaces.Box(0, 1, (2,)))([0, 0, 0])
+
+
+def test_a_matrix_of_measurements_is_not_rounded_into_a_picture():
+    assert set(preprocessor(spaces.Box(-999, 999, (20, 20)))(np.full((20, 20), 0.25))) == {0.25}

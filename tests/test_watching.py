@@ -14,10 +14,12 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from tensorboard.util.tensor_util import make_ndarray
 
 import extralife
+from rlcore.errors import GameError
 from rlcore.progress import Progress
 from rlcore.store import Store
+from rlcore.video import Video
 
-from helpers import TINY, flags, results
+from helpers import TINY, contents, flags, results
 
 PLAY = ["--is_train=False", "--json"]
 
@@ -164,3 +166,11 @@ def test_mean_max_q_is_taken_over_the_same_states_for_the_whole_run(pole_run):
     policy = extralife.train("CartPole-v1", run_dir="pole", stop_step=480, random_seed=123)
     assert len(np.unique(states, axis=0)) == 128
     assert results("pole")[-1]["mean_max_q"] == pytest.approx(policy.q_values(states).max(1).mean())
+
+
+def test_a_game_that_fails_leaves_an_earlier_video_alone():
+    Path("game.mp4").write_text("earlier")
+    with pytest.raises(GameError), Video(Path("game.mp4"), 30) as video:
+        video.add(np.zeros((8, 8, 3), np.uint8))
+        raise GameError
+    assert contents(".") == {Path("game.mp4"): b"earlier"}
