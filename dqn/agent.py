@@ -20,7 +20,7 @@ from envs import GymEnvironment
 from rlcore import agent_file, backend, loop, schedules
 from rlcore.backend import Tensor, keras
 from rlcore.errors import GameError
-from rlcore.interfaces import Chunk, Games, Round, State
+from rlcore.interfaces import Chunk, Games, Round, SavedAgent, State
 from rlcore.play import PlayReport, play
 from rlcore.run import Run
 from rlcore.seeding import generator
@@ -32,7 +32,7 @@ class Agent:
         self.environment = environment
         self.history = History(config)
         self.memory = ReplayMemory(config)
-        self._device = backend.set_up_device(config)
+        backend.set_up_device(config)
 
         self.q_network = build_q_network(config)
         self.target_network = build_q_network(config)
@@ -50,8 +50,8 @@ class Agent:
         self._held_out_states: np.ndarray | None = None
         self._learner_thread = ThreadPoolExecutor(1, "learner")
         self.run = Run(self)
-        if config.checkpoint and self.run.is_new():
-            self._start_from(config.checkpoint)
+        if config.starting_agent and self.run.is_new():
+            self._start_from(config.starting_agent)
 
     # Acting and remembering
 
@@ -204,10 +204,10 @@ class Agent:
 
     def play(self, n_episode: int | None = None, test_ep: float | None = None) -> PlayReport:
         """Play whole games with the current weights; a new agent first loads its run's."""
-        if self.step == 0 and self.run.is_new():
-            print(f"Playing an untrained agent: there is no run in {self.run.folder}.")
-        elif self.step == 0:
+        if self.step == 0 and not self.run.is_new():
             self.load_model()
+        elif self.step == 0 and not self.config.starting_agent:
+            print(f"Playing an untrained agent: there is no run in {self.run.folder}.")
         given = {"n_episode": n_episode, "test_ep": test_ep}
         changes: Any = {name: value for name, value in given.items() if value is not None}
         config = dataclasses.replace(self.config, **changes)
@@ -230,10 +230,11 @@ class Agent:
     # What the loop asks for
 
     def summary(self) -> dict[str, str]:
+        device = backend.describe_device(self.config)
         return {
             **summary.describe(self.config, self.q_network.count_params()),
             "Schedules": f"epsilon {self.epsilon:.3g}, rate {self._learning_rate(self.step):.3g}",
-            "Device": f"{self._device}; {self.environment.workers} worker process(es)",
+            "Device": f"{device}; {self.environment.workers} worker process(es)",
         }
 
     def diagnostics(self, games: Games) -> dict[str, float]:
@@ -282,8 +283,7 @@ class Agent:
     def _variables(self) -> list[Any]:
         return [*self.q_network.weights, *self.target_network.weights, *self.optimizer.variables]
 
-    def _start_from(self, checkpoint: str) -> None:
-        agent = agent_file.read(checkpoint)
+    def _start_from(self, agent: SavedAgent) -> None:
         agent.load_weights_into(self.q_network)
         self.update_target_network()
         self._update_actor_network()

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+from dqn.layer_sizes import LayerSizes, parse_layer_sizes
 from envs.config import EnvConfig
+from rlcore.config import MAX_WEIGHTS
 from rlcore.errors import UsageError
 from rlcore.settings import Scope, setting
 
@@ -103,6 +105,12 @@ class Config(EnvConfig):
     prioritized: bool = setting(False, FIXED, "Replay transitions with large errors more often.")
     optimizer: str = setting("adam", FIXED, "The optimiser.",
                              choices=("adam", "centered_rmsprop", "momentum_rmsprop"))
+    saved_format: str | None = setting(
+        None, FIXED, "The cnn_format that an old checkpoint was trained with, if its files do "
+        "not tell. Unset: find out.", choices=("NCHW", "NHWC"),
+        needs=(lambda c: c.layers is not None, "an old checkpoint"))
+    layers: dict[str, Any] | None = setting(None, FIXED, None, parse=parse_layer_sizes)
+    save_weight: bool = setting(False, Scope.SESSION, "Also write each layer to weights/*.npy.")
 
     double_q: bool = setting(False, TUNABLE, "Let the online network choose the target's action.")
     n_step: int = setting(5, TUNABLE, "Rewards summed before bootstrapping.", low=1, high=1000)
@@ -146,8 +154,14 @@ class Config(EnvConfig):
         super().__post_init__()
         if self.spaces["kind"] == "vector" and self.network != "mlp":
             raise UsageError(f"--network={self.network} needs pixels; {self.env_name} has none.")
-        side = min(self.screen_height, self.screen_width)
-        if self.network in ("nature", "classic") and side < _MIN_SIDE_WITHOUT_PADDING:
+        screen = self.screen_height, self.screen_width
+        if self.layers:
+            weights = LayerSizes(**self.layers).kernel_weights(self.history_length, *screen)
+            if weights > MAX_WEIGHTS:
+                raise UsageError(
+                    f"The layers claim {weights:,} weights; the limit is {MAX_WEIGHTS:,}."
+                )
+        elif self.network in ("nature", "classic") and min(screen) < _MIN_SIDE_WITHOUT_PADDING:
             raise UsageError(
                 f"--network={self.network} needs a --screen_height and --screen_width of at least "
                 f"{_MIN_SIDE_WITHOUT_PADDING}."
@@ -168,6 +182,8 @@ def get_config(**settings: Any) -> Config:
     `env_name` may be a function that makes an environment. A value given here comes first, then
     that of the run being resumed, then the preset's, then the default.
     """
-    from envs.resolve import resolve_for_training  # loads the emulator, which --help does not need
+    # These load the emulator, which --help has no need of.
+    from dqn.checkpoints import open_agent
+    from envs.resolve import resolve_for_training
 
-    return resolve_for_training(Config, settings)
+    return resolve_for_training(Config, settings, open_agent)

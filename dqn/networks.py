@@ -4,18 +4,21 @@ from dqn.config import Config
 from envs.preprocessing import Preprocessor
 from rlcore.backend import Tensor, keras
 from rlcore.seeding import generator
-from rlcore.torsos import Torso
+from rlcore.torsos import ARCHITECTURES, Torso
 
 
 def build_q_network(config: Config) -> keras.Model:
     """Map states [B, history_length, ...] to a value for each action [B, A]."""
     screen = Preprocessor(config)
     states = keras.Input((config.history_length, *screen.shape), dtype=screen.dtype.name)
-    torso = Torso(config.network, generator(config.random_seed, "weights"), config.cnn_format)
-    features = torso.features(states)
-    q_values = torso.head(features, config.action_count)
+    architecture = ARCHITECTURES[config.network]._replace(**config.layers or {})
+    torso = Torso(architecture, generator(config.random_seed, "weights"), config.cnn_format)
+    features = torso.features(states, screen.input_scale)
     if config.dueling:
-        q_values = dueling_q_values(torso.head(features, 1), advantages=q_values)
+        advantages = torso.head(features, config.action_count, "adv_hid", "adv_out")
+        q_values = dueling_q_values(torso.head(features, 1, "value_hid", "value_out"), advantages)
+    else:
+        q_values = torso.head(features, config.action_count, "l4", "q")
     return keras.Model(states, q_values, name="q_network")
 
 

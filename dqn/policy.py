@@ -8,8 +8,8 @@ from dqn.config import Config
 from dqn.history import History
 from dqn.networks import build_q_network
 from envs.preprocessing import Preprocessor
-from rlcore.agent_file import AgentFile
 from rlcore.backend import compiled, keras
+from rlcore.interfaces import SavedAgent
 from rlcore.seeding import generator
 
 
@@ -33,7 +33,7 @@ class Policy:
         self._rng = generator(config.random_seed, "policy")
 
     @classmethod
-    def load(cls, config: Config, agent: AgentFile, epsilon: float = 0.0) -> "Policy":
+    def load(cls, config: Config, agent: SavedAgent, epsilon: float = 0.0) -> "Policy":
         model = build_q_network(config)
         agent.load_weights_into(model)
         return cls(config, model, epsilon)

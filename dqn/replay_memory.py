@@ -53,7 +53,8 @@ class ReplayMemory:
         self._rng = generator(config.random_seed, "replay")
         self._held_back: list[tuple[Any, ...]] | None = None
         screen = Preprocessor(config)
-        self._allocate(config.envs, screen.shape, screen.dtype)
+        self._rounds_screens = screen.dtype != screen.stored_dtype  # an old agent's are floats
+        self._allocate(config.envs, screen.shape, screen.stored_dtype)
 
     def _allocate(self, games: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
         self._games, self._capacity = games, self._config.memory_size // games
@@ -67,7 +68,7 @@ class ReplayMemory:
 
     def begin(self, screens: np.ndarray) -> None:
         """Store the first screens of new games. Any games before them count as cut short."""
-        self._append(np.asarray(screens), np.zeros(len(screens), _STEP), {})
+        self._append(self._to_store(screens), np.zeros(len(screens), _STEP), {})
 
     def add(
         self,
@@ -90,11 +91,16 @@ class ReplayMemory:
         if final_screens is None and (steps["ended"] & ~steps["terminal"]).any():
             raise ValueError("A truncated game needs its final screen to bootstrap from.")
         lasts = screens if final_screens is None else final_screens
-        finals = {game: np.array(lasts[game]) for game in np.flatnonzero(steps["ended"]).tolist()}
+        finals = {
+            game: self._to_store(lasts[game]) for game in np.flatnonzero(steps["ended"]).tolist()
+        }
         if self._held_back is None:
-            self._append(np.asarray(screens), steps, finals)
+            self._append(self._to_store(screens), steps, finals)
         else:
-            self._held_back.append((np.asarray(screens), steps, finals))
+            self._held_back.append((self._to_store(screens), steps, finals))
+
+    def _to_store(self, screens: np.ndarray) -> np.ndarray:
+        return np.rint(screens).astype(np.uint8) if self._rounds_screens else np.array(screens)
 
     @contextlib.contextmanager
     def holding_still(self) -> Iterator[None]:
@@ -258,7 +264,7 @@ class ReplayMemory:
 def bytes_per_transition(config: Config) -> int:
     screen = Preprocessor(config)
     tree = 32 if config.prioritized else 0  # at most four nodes a leaf
-    return int(math.prod(screen.shape) * screen.dtype.itemsize + _STEP.itemsize + tree)
+    return int(math.prod(screen.shape) * screen.stored_dtype.itemsize + _STEP.itemsize + tree)
 
 
 def bytes_needed(config: Config) -> int:

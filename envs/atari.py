@@ -29,8 +29,11 @@ def is_plain_atari(spec: EnvSpec) -> bool:
     )
 
 
-def register_deterministic_ids() -> None:
-    """Bring back ids such as `BreakoutDeterministic-v4`, which ale-py has dropped."""
+def register_old_ids() -> None:
+    """Bring back ids that ale-py lacks: `Kaboom-v0`, and `BreakoutDeterministic-v4` and its kin."""
+    if "Kaboom-v0" not in gymnasium.registry:
+        kwargs = {**gymnasium.registry["Breakout-v0"].kwargs, "game": "kaboom"}
+        gymnasium.register("Kaboom-v0", _ENTRY_POINT, kwargs=kwargs)
     for spec in list(gymnasium.registry.values()):
         name = spec.id.replace("NoFrameskip", "Deterministic")
         if spec.entry_point == _ENTRY_POINT and name not in gymnasium.registry:
@@ -73,7 +76,7 @@ class Atari(gymnasium.Env[np.ndarray, int]):
         buttons = (
             self.ale.getLegalActionSet() if full_action_space else self.ale.getMinimalActionSet()
         )
-        self._buttons = [button.value for button in buttons]
+        self.buttons = [button.value for button in buttons]
         self.action_space = gymnasium.spaces.Discrete(len(buttons))  # type: ignore[assignment]
         self.observation_space = gymnasium.spaces.Box(
             0, 255, (*self.ale.getScreenDims(), 3), np.uint8
@@ -95,7 +98,7 @@ class Atari(gymnasium.Env[np.ndarray, int]):
     def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         fewest, most = self.frame_skip
         frames = fewest if fewest == most else self.np_random.integers(fewest, most + 1)
-        button, reward = self._buttons[action], 0.0
+        button, reward = self.buttons[action], 0.0
         for _ in range(frames):
             if button != self._held_button and self.np_random.random() >= self.sticky_actions:
                 self._held_button = button

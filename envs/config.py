@@ -8,7 +8,14 @@ from rlcore.config import RunConfig
 from rlcore.settings import Scope, setting
 
 FIXED, SESSION = Scope.FIXED, Scope.SESSION
+_BUTTONS = 18
 _PIXELS = (lambda c: c.spaces["kind"] != "vector", "an environment with pixel observations")
+
+
+def _parse_buttons(value: Any) -> list[int]:
+    if not 0 < len(value) <= _BUTTONS or not all(button in range(_BUTTONS) for button in value):
+        raise ValueError(f"a list of numbers below {_BUTTONS}")
+    return [int(button) for button in value]
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,11 @@ class EnvConfig(RunConfig):
                                  low=8, high=512, needs=_PIXELS)
     screen_width: int = setting(64, FIXED, "Pictures are resized to this width.",
                                 low=8, high=512, needs=_PIXELS)
+    preprocessing: str = setting(
+        "area", FIXED, "How a frame becomes a screen. All but area are DQN-tensorflow's; for its "
+        "checkpoints, unset means find out.",
+        choices=("area", "cv2-gray", "cv2-gray-bytes", "float-luma", "byte-stretch"),
+        needs=(lambda c: c.spaces["kind"] == "atari", "an Atari game"))
     envs: int = setting(32, FIXED, "Games played at once in training.", low=1, high=1024)
     workers: int | None = setting(
         None, SESSION, "Processes that run the games; 0 runs them in this one. Unset: half the "
@@ -34,6 +46,8 @@ class EnvConfig(RunConfig):
 
     # What `envs.spaces.describe_spaces` says of the environment.
     spaces: Any = setting(None, FIXED, None)
+    # The emulator's button for each action, where an old agent's differ from the game's today.
+    buttons: list[int] | None = setting(None, FIXED, None, parse=_parse_buttons)
     # Set when the environment comes from a function; `env_name` is then only a label.
     make_env: Callable[[], Any] | None = setting(None, SESSION, None)
 
@@ -44,4 +58,4 @@ class EnvConfig(RunConfig):
 
     @property
     def action_count(self) -> int:
-        return int(self.spaces["actions"]["n"])
+        return len(self.buttons) if self.buttons else int(self.spaces["actions"]["n"])

@@ -31,8 +31,11 @@ class Game:
         self._config = config
         self._preprocess = Preprocessor(config)
         self._first_action = config.spaces["actions"]["start"]
-        # Sprites flicker on alternate frames, so where we do the skipping we keep both.
-        self._pools_frames = isinstance(self.env, Atari) and self.env.frame_skip == (1, 1)
+        self._pools_frames = False
+        if isinstance(self.env, Atari):
+            self.env.buttons = config.buttons or self.env.buttons
+            # Sprites flicker, so where we do the skipping we keep two frames. Old agents saw one.
+            self._pools_frames = self.env.frame_skip == (1, 1) and config.preprocessing == "area"
         self._rng = np.random.default_rng()
         self._observation: Any = None
         self._score, self._lives = 0.0, 0

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
-from envs.atari import Atari, is_plain_atari, register_deterministic_ids
+from envs.atari import Atari, is_plain_atari, register_old_ids
 from envs.spaces import describe_spaces
 from rlcore.errors import UsageError, suggestion
 
@@ -73,7 +73,7 @@ def _make_with_pictures(spec: EnvSpec) -> Env:
 
 def _find_spec(env_name: str) -> EnvSpec:
     module, _, env_id = env_name.rpartition(":")
-    register_deterministic_ids()
+    register_old_ids()
     if module:
         _import_from_user(module)
     if env_id not in gymnasium.registry:

@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from envs.config import EnvConfig
+from envs.old_screens import RECIPES
 from envs.spaces import has_channels_first, rebuild
 from rlcore.errors import UsageError
 
@@ -25,7 +26,12 @@ class Preprocessor:
             self.shape += (self._raw["shape"][0 if has_channels_first(self._raw["shape"]) else 2],)
         # Bytes stay bytes, to keep the replay small; the network scales them.
         is_float = self._kind == "vector" and not self._holds_bytes
-        self.dtype = np.dtype(np.float32 if is_float else np.uint8)
+        self.stored_dtype = np.dtype(np.float32 if is_float else np.uint8)
+        self._old_recipe = RECIPES.get(config.preprocessing)
+        self.dtype = np.dtype(self._old_recipe.dtype) if self._old_recipe else self.stored_dtype
+        self.input_scale = (
+            self._old_recipe.input_scale if self._old_recipe else 1 if is_float else 1 / 255
+        )
 
     def __call__(self, observation: Any) -> np.ndarray:
         if self._kind == "atari":
@@ -34,6 +40,8 @@ class Preprocessor:
                 raise UsageError(
                     f"Expected an RGB frame of uint8, not {frame.dtype} {frame.shape}."
                 )
+            if self._old_recipe:
+                return self._old_recipe.shrink(frame, (self.shape[1], self.shape[0]))
             return self._resize(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY))
         if "shape" in self._raw and np.size(observation) != np.prod(self._raw["shape"]):
             raise UsageError(

@@ -1,18 +1,19 @@
 """Completes a user's settings from a saved run or agent, a preset and the environment."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 from envs.config import EnvConfig
 from envs.lookup import Facts, Source, inspect_env
-from rlcore import agent_file, run_folder
-from rlcore.agent_file import AgentFile
+from rlcore import run_folder
 from rlcore.errors import UsageError
+from rlcore.interfaces import SavedAgent
 from rlcore.settings import LEARNING, Scope
 
 C = TypeVar("C", bound=EnvConfig)
+Opener = Callable[[str, Mapping[str, Any]], SavedAgent]  # of a checkpoint and the given settings
 
 # An agent can play under other values of these than it learned with.
 PLAYING_RULES = {
@@ -25,10 +26,12 @@ PLAYING_RULES = {
 }
 # A new run must keep these to use another's weights.
 _SHAPES_WEIGHTS = {"network", "dueling", "history_length", "screen_height", "screen_width"}
+# An old checkpoint can be read in several ways, each of which makes another run.
+_READS_WEIGHTS = {"saved_format", "preprocessing"}
 _IN_NAME_ALREADY = {"env_name", "spaces", "algo", "model", "random_seed"}
 
 
-def resolve_for_training(cls: type[C], settings: Mapping[str, Any]) -> C:
+def resolve_for_training(cls: type[C], settings: Mapping[str, Any], open_agent: Opener) -> C:
     given, function = _convert(cls, settings)
     if given.get("restart") and given.get("run_dir") and not function:
         earlier = run_folder.read_settings(Path(given["run_dir"]))
@@ -36,7 +39,7 @@ def resolve_for_training(cls: type[C], settings: Mapping[str, Any]) -> C:
             given["env_name"] = _saved_env_name(earlier)
     saved = _resumed_settings(given.get("run_dir"), given)
     if saved is None:
-        config = _for_new_run(cls, given, function)
+        config = _for_new_run(cls, given, function, open_agent)
         saved = _resumed_settings(config.run_dir, given)
         given_with_folder = {**given, "run_dir": config.run_dir}
     else:
@@ -54,7 +57,7 @@ def resolve_for_training(cls: type[C], settings: Mapping[str, Any]) -> C:
 
 
 def resolve_for_playing(
-    cls: type[C], agent: AgentFile, settings: Mapping[str, Any], needs_env: bool = True
+    cls: type[C], agent: SavedAgent, settings: Mapping[str, Any], needs_env: bool = True
 ) -> C:
     """Return an agent's own settings, with the rules of play that the user has changed."""
     given, function = _convert(cls, settings)
@@ -88,14 +91,14 @@ def _resumed_settings(run_dir: str | None, given: Mapping[str, Any]) -> dict[str
     return run_folder.read_settings(Path(run_dir))
 
 
-def _for_new_run(cls: type[C], given: dict[str, Any], function: Any) -> C:
+def _for_new_run(cls: type[C], given: dict[str, Any], function: Any, open_agent: Opener) -> C:
     if given.get("checkpoint"):
-        agent = agent_file.read(given["checkpoint"])
-        _refuse_changes(agent, given, given.keys() & (_SHAPES_WEIGHTS | {"model"}))
+        agent = open_agent(given["checkpoint"], given)
+        _refuse_changes(agent, given, given.keys() & (_SHAPES_WEIGHTS | _READS_WEIGHTS | {"model"}))
         trained = _build(cls, agent.settings, {})
         source = function or given.get("env_name") or _saved_env_name(agent.settings)
         base = cls.preset(trained.model, trained.spaces["kind"]) | trained.values(*LEARNING)
-        base |= _moved_to(source, agent) | {"checkpoint": None}
+        base |= _moved_to(source, agent) | {"checkpoint": None, "starting_agent": agent}
     else:
         facts = inspect_env(function or given.get("env_name", cls.env_name))
         base = {
@@ -110,6 +113,8 @@ def _for_new_run(cls: type[C], given: dict[str, Any], function: Any) -> C:
         for name, value in config.values(*LEARNING).items()
         if value != usual[name] and name not in _IN_NAME_ALREADY
     }
+    if config.checkpoint:
+        changed |= {name: given[name] for name in given.keys() & _READS_WEIGHTS}
     stem = f"{config.algo}-{config.model}-seed{config.random_seed}"
     folder = config.run_dir or run_folder.default_folder(config.env_name, stem, changed)
     return dataclasses.replace(config, run_dir=str(folder))
@@ -120,19 +125,24 @@ def _found_in(facts: Facts, source: Source | None) -> dict[str, Any]:
     return {"env_name": facts.name, "spaces": facts.spaces, "make_env": make_env}
 
 
-def _moved_to(source: Source, agent: AgentFile) -> dict[str, Any]:
+def _moved_to(source: Source, agent: SavedAgent) -> dict[str, Any]:
     """Return the settings that put an agent in this environment, if it fits there."""
     facts, trained_in = inspect_env(source), agent.settings["spaces"]
     for part in ("actions", "kind", *(["observations"] if facts.game is None else [])):
         if facts.spaces[part] != trained_in.get(part):
+            had, has = trained_in[part], facts.spaces[part]
+            if part == "actions":
+                had, has = (f"{space['n']} from {space['start']}" for space in (had, has))
             raise UsageError(
                 f"{agent.path} does not fit {facts.name}: it was trained on "
-                f"{agent.settings.get('env_name')} with {part} {trained_in.get(part)}, not "
-                f"{facts.spaces[part]}."
+                f"{agent.settings['env_name']}, with {part} {had}, not {has}."
             )
     moved = _found_in(facts, source)
     if facts.game and facts.name != agent.settings.get("env_name"):
-        moved["action_repeat"] = facts.default_action_repeat  # or frames would be skipped twice
+        # Keep any repeat beyond what the id itself called for, and never skip twice by accident.
+        usual = 4 if "NoFrameskip" in agent.settings["env_name"] else 1
+        beyond = max(agent.settings["action_repeat"] // usual, 1)
+        moved["action_repeat"] = beyond * facts.default_action_repeat
     return moved
 
 
@@ -151,7 +161,7 @@ def _saved_env_name(saved: Mapping[str, Any]) -> str:
     return name
 
 
-def _refuse_changes(agent: AgentFile, given: Mapping[str, Any], names: Any) -> None:
+def _refuse_changes(agent: SavedAgent, given: Mapping[str, Any], names: Any) -> None:
     for name in sorted(set(names) - {"checkpoint"}):
         if agent.settings.get(name) != given[name]:
             raise UsageError(

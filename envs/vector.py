@@ -60,7 +60,10 @@ class GymEnvironment(gymnasium.vector.VectorEnv[Any, Any, Any]):
         self._is_seeded = False
         self.watcher: Callable[[], None] | None = None  # called after every step
 
-        make_game = functools.partial(Game, env_maker(source, pictures or config.display), config)
+        make_env = env_maker(source, pictures or config.display)
+        make_game = functools.partial(
+            Game, make_env, dataclasses.replace(config, starting_agent=None)
+        )
         self.workers = min(worker_count(config), self.num_envs)
         group = WorkerGroup if self.workers else LocalGroup
         shares = np.array_split(range(self.num_envs), self.workers or 1)

@@ -31,7 +31,7 @@ def train(env_name: str | Callable[[], Any], **settings: Any) -> "Policy":
 
 
 def load(path: str | PathLike[str], **overrides: Any) -> "Policy":
-    """Load an agent file, or the best agent of a run folder.
+    """Load an agent file, the best agent of a run folder, or a checkpoint of DQN-tensorflow.
 
     Overrides are named like the flags. The policy is greedy unless `test_ep` is given.
     """

@@ -40,6 +40,8 @@ def _run(arguments: list[str], started: float) -> int:
         with redirected(1, to=2) if command.json else contextlib.nullcontext():
             if command.mode == "play":
                 result: dict[str, Any] = playing.play(command.settings)
+            elif command.output:
+                result = playing.convert(command.settings, command.output)
             else:
                 result = dataclasses.asdict(training.train(command.settings, started)[1])
     except UsageError as error:

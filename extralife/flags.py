@@ -1,6 +1,7 @@
 """The flags, which are the fields of the settings plus a few that choose what the command does."""
 
 import textwrap
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from absl import flags
@@ -15,18 +16,24 @@ Then watch it:   extralife --env_name=Breakout-v0 --is_train=False --display
 
 Defaults are those of the fast preset on Atari; other presets and environments change them.
 """
-_MODES = ("train", "play")
+_MODES = ("train", "play", "convert")
 _COMMAND_SWITCHES = {
     "is_train": "Train (the default), or with --is_train=False play.",
+    "load_weight": "The same as --checkpoint=weights.",
+    "cpu": "The same as --use_gpu=False.",
     "json": "Print one JSON object on standard output, and all else on standard error.",
     "help": "Show this page.",
 }
-_MODE_HELP = "train or play: the same choice as --is_train."
+_COMMAND_WORDS = {
+    "mode": "train or play (also called test), as --is_train chooses; or convert an agent.",
+    "output": "The .keras file that --mode=convert writes.",
+}
 
 
 class Command(NamedTuple):
     mode: str  # one of `_MODES`, or "help"
     json: bool
+    output: str | None
     settings: dict[str, Any]  # only those that were typed, so that none overrides a preset
 
 
@@ -48,16 +55,32 @@ def parse(arguments: list[str]) -> Command:
     wants_help, as_json = typed.pop("help", False), typed.pop("json", False)
     is_train = typed.pop("is_train", None)
     mode = typed.pop("mode", "play" if is_train is False else "train")
+    mode = "play" if mode == "test" else mode
     if mode not in _MODES:
         raise UsageError(f"--mode must be one of {', '.join(_MODES)}, not {mode!r}.")
     if is_train not in (None, mode == "train"):
         raise UsageError(f"--mode={mode} contradicts --is_train={is_train}.")
-    return Command("help" if wants_help else mode, as_json, typed)
+    output = typed.pop("output", None)
+    if (mode == "convert") != bool(output) and not wants_help:
+        raise UsageError("--mode=convert and --output=FILE.keras go together.")
+    return Command("help" if wants_help else mode, as_json, output, _without_aliases(typed))
+
+
+def _without_aliases(typed: dict[str, Any]) -> dict[str, Any]:
+    """Translate the flags that DQN-tensorflow had earlier on, and that its forks kept."""
+    if typed.pop("cpu", False) and typed.setdefault("use_gpu", False):
+        raise UsageError("--cpu contradicts --use_gpu=True.")
+    if typed.pop("load_weight", False):
+        if typed.setdefault("checkpoint", "weights") != "weights":
+            raise UsageError("--load_weight and --checkpoint both name an agent. Give one.")
+        if not Path("weights/extralife.json").exists():  # pickles do not name their game
+            typed.setdefault("env_name", Config.env_name)
+    return typed
 
 
 def help_page() -> str:
-    lines = [_USAGE, "What to do:", _entry("mode", _MODE_HELP)]
-    lines += [_entry(name, text) for name, text in _COMMAND_SWITCHES.items()]
+    lines = [_USAGE, "What to do:"]
+    lines += [_entry(name, text) for name, text in (_COMMAND_WORDS | _COMMAND_SWITCHES).items()]
     for scope in (Scope.FIXED, Scope.PLAN, Scope.SESSION, Scope.TUNABLE):
         lines.append(f"\n{scope.value}:")
         for name, rules in Config.rules().items():
@@ -71,7 +94,8 @@ def help_page() -> str:
 
 def _define_flags() -> flags.FlagValues:
     known = flags.FlagValues()
-    flags.DEFINE_string("mode", None, _MODE_HELP, known)
+    for name, text in _COMMAND_WORDS.items():
+        flags.DEFINE_string(name, None, text, known)
     for name, text in _COMMAND_SWITCHES.items():
         flags.DEFINE_boolean(name, None, text, known, short_name="h" if name == "help" else None)
     for name, rules in Config.rules().items():

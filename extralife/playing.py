@@ -1,4 +1,4 @@
-"""The play mode, and loading an agent."""
+"""What can be done with a saved agent short of training it: loading, playing and converting."""
 
 import contextlib
 from collections.abc import Mapping
@@ -6,93 +6,97 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from dqn import weights_folder
+from dqn.checkpoints import open_agent
 from dqn.config import Config
 from envs import GymEnvironment
-from envs.lookup import inspect_env
-from envs.resolve import PLAYING_RULES, resolve_for_playing
+from envs.resolve import resolve_for_playing
 from envs.vector import playing_config
+from extralife.choosing import choose_agent
 from rlcore import agent_file, run_folder
 from rlcore.config import parse_path
 from rlcore.errors import UsageError
+from rlcore.files import write_atomically
+from rlcore.interfaces import SavedAgent
 from rlcore.progress import print_summary
-from rlcore.settings import Scope
 
 if TYPE_CHECKING:
     from dqn.policy import Policy
 
-_ONLY_FOR_TRAINING = {"restart", "stop_step", "max_time", "save_interval"}
-_ONLY_FOR_THE_COMMAND = {"run_dir", "checkpoint", "n_episode", "video", "display", "workers"}
+_FOR_TRAINING = {"restart", "stop_step", "max_time", "save_interval"}
+_FOR_PLAYING = {"n_episode", "video", "display"}
 
 
 def load(path: str | PathLike[str], overrides: Mapping[str, Any]) -> "Policy":
-    for name in overrides.keys() & (_ONLY_FOR_TRAINING | _ONLY_FOR_THE_COMMAND):
+    for name in overrides.keys() & {*_FOR_TRAINING, *_FOR_PLAYING, "run_dir", "checkpoint"}:
         raise UsageError(f"{name} has no effect on loading an agent.")
-    agent = agent_file.read(parse_path(path))
+    plain = {name: value for name, value in overrides.items() if not callable(value)}
+    agent = open_agent(parse_path(path), Config.convert_all(plain))
     config = resolve_for_playing(Config, agent, overrides, needs_env=False)
-    from dqn.policy import Policy
-    from rlcore.backend import set_up_device
-
-    set_up_device(config)
-    return Policy.load(config, agent, config.test_ep if "test_ep" in overrides else 0.0)
+    return _policy(config, agent, config.test_ep if "test_ep" in overrides else 0.0)
 
 
 def play(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Play the agent that the settings point to, print its score, and return that as JSON."""
     given = Config.convert_all(settings)
-    for name in given.keys() & _ONLY_FOR_TRAINING:
+    for name in given.keys() & _FOR_TRAINING:
         raise UsageError(f"--{name} is for training; it has no effect with --is_train=False.")
-    if "checkpoint" in given and "run_dir" in given:
-        raise UsageError("--checkpoint and --run_dir both name an agent to play. Give one.")
-    agent = agent_file.read(given.get("checkpoint") or given.get("run_dir") or _newest_agent(given))
+    agent = choose_agent(given)
     config = resolve_for_playing(Config, agent, given)
     at_once = 1 if config.display else config.n_episode
     games = GymEnvironment(playing_config(config, at_once), pictures=bool(config.video))
     with contextlib.closing(games):
-        from dqn.policy import Policy
-        from rlcore import backend
+        from rlcore.backend import describe_device
         from rlcore.evaluation import Protocol
         from rlcore.play import play
 
-        device = backend.set_up_device(config)
-        policy = Policy.load(config, agent)
-        origin = f"{agent.step:,} steps of {agent.settings['env_name']}"
-        print_summary(
-            {
-                "Game": config.env_name,
-                "Agent": f"{agent.path} ({origin})",
-                "Device": device,
-                "Protocol": str(Protocol.of(games, config)),
-            },
-            _remark_on_last(agent),
-        )
+        policy = _policy(config, agent)
+        lines = {
+            "Game": config.env_name,
+            "Agent": f"{agent.path} ({agent.step:,} steps of {agent.settings['env_name']})",
+            "Device": describe_device(config),
+            "Protocol": str(Protocol.of(games, config)),
+        }
+        print_summary(lines, _remark_on_last(agent))
         report = play(policy, games, config)
     print_summary(report.summary() | ({"Video": config.video} if config.video else {}))
     return {"checkpoint": str(agent.path), **report.to_json()}
 
 
-def _newest_agent(given: dict[str, Any]) -> Path:
-    """Return the best agent of the run saved last, of those trained with the given settings."""
-    env_name = given.setdefault("env_name", Config.env_name)
-    inspect_env(env_name)  # an unknown game is a better message than no runs of it
-    home, rules = run_folder.runs_of(env_name), Config.rules()
-    agents = sorted(home.glob(f"*/{run_folder.BEST}"), key=lambda path: path.stat().st_mtime)
-    wanted = {name for name in given if rules[name].scope is not Scope.SESSION}
-    # The rules of play may differ from a run's own, but a run that has them is the better guess.
-    for names in (wanted, wanted - PLAYING_RULES):
-        for agent in reversed(agents):
-            saved = run_folder.read_settings(agent.parent) or agent_file.read(agent).settings
-            if all(saved.get(name) == given[name] for name in names):
-                for name in names - PLAYING_RULES:
-                    del given[name]  # its work is done, and the best agent may predate its value
-                return agent
-    flags = " ".join(f"--{name}={given[name]}" for name in sorted(wanted - PLAYING_RULES))
-    raise UsageError(
-        f"No trained agent{f' with {flags}' if agents else ''} in {home.absolute()}. Train one "
-        "with --is_train, or name one with --checkpoint."
-    )
+def convert(settings: Mapping[str, Any], output: str) -> dict[str, Any]:
+    """Write the agent that the settings point to as one self-contained file."""
+    given, path = Config.convert_all(settings), Path(parse_path(output))
+    for name in given.keys() & (_FOR_TRAINING | _FOR_PLAYING):
+        raise UsageError(f"--{name} has no effect with --mode=convert.")
+    if path.suffix != ".keras":
+        raise UsageError(f"--output must end in .keras, not {output!r}.")
+    if path.exists():
+        raise UsageError(f"{path} exists already. Move it, or choose another --output.")
+    agent = choose_agent(given)
+    config = resolve_for_playing(Config, agent, given, needs_env=False)
+    content = agent_file.to_bytes(_policy(config, agent).model, config, agent.step)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, content)
+    except OSError as error:
+        raise UsageError(f"Cannot write --output={path}: {error.strerror}.") from error
+    print(f"Wrote {path} from {agent.path}")
+    return {"checkpoint": str(agent.path), "output": str(path), "step": agent.step}
 
 
-def _remark_on_last(agent: agent_file.AgentFile) -> list[str]:
+def _policy(config: Config, agent: SavedAgent, epsilon: float = 0.0) -> "Policy":
+    from dqn.policy import Policy
+    from rlcore.backend import set_up_device
+
+    set_up_device(config)
+    policy = Policy.load(config, agent, epsilon)
+    if config.save_weight:
+        weights_folder.check_writable()
+        weights_folder.write(policy.model, config, agent.step)
+    return policy
+
+
+def _remark_on_last(agent: SavedAgent) -> list[str]:
     """Point to a run's last agent, which may not have been evaluated, if it is the further on."""
     if agent.path.name == run_folder.BEST:
         with contextlib.suppress(UsageError):

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from dqn import weights_folder
 from dqn.config import get_config
 from dqn.replay_memory import check_fits
 from envs import GymEnvironment
@@ -21,9 +22,14 @@ def train(settings: Mapping[str, Any], started: float) -> tuple["Policy", "Train
         raise UsageError(f"--{name} is for playing, with --is_train=False{_ONLY_FOR_PLAY[name]}.")
     config = get_config(**settings)
     check_fits(config)  # before the seconds that TensorFlow takes to import
+    if config.save_weight:
+        weights_folder.check_writable()
     with contextlib.closing(GymEnvironment(config)) as environment:
         from dqn.agent import Agent
         from rlcore import loop
 
         agent = Agent(config, environment)
-        return agent.policy, loop.train(agent.run, started)
+        report = loop.train(agent.run, started)
+    if config.save_weight:
+        weights_folder.write(agent.q_network, agent.config, agent.step)
+    return agent.policy, report

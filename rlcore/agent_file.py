@@ -20,7 +20,7 @@ from rlcore.errors import NewerFormatError, RunError, UsageError
 from rlcore.settings import SAVED
 
 FORMAT = 1
-_MEMBER = "extralife.json"
+DESCRIPTION = "extralife.json"
 _MAX_BYTES = 2 * 10**9
 
 
@@ -46,15 +46,33 @@ def to_bytes(model: Any, config: RunConfig, step: int) -> bytes:
         model.save(Path(folder, "agent.keras"))
         archive = io.BytesIO(Path(folder, "agent.keras").read_bytes())
     with zipfile.ZipFile(archive, "a") as members:
-        description = {"format": FORMAT, "step": step, "settings": config.values(*SAVED)}
-        members.writestr(_MEMBER, json.dumps(description, indent=2))
+        members.writestr(DESCRIPTION, describe(config, step))
     return archive.getvalue()
+
+
+def describe(config: RunConfig, step: int) -> bytes:
+    description = {"format": FORMAT, "step": step, "settings": config.values(*SAVED)}
+    return json.dumps(description, indent=2).encode()
+
+
+def parse_description(path: Path, content: bytes) -> tuple[int, dict[str, Any]]:
+    """Return the step and the settings."""
+    try:
+        description = json.loads(content)
+        version = int(description["format"])
+        if version <= FORMAT:
+            return int(description["step"]), dict(description["settings"])
+    except (ValueError, TypeError, KeyError) as error:
+        raise _damaged(path, repr(error)) from error
+    raise NewerFormatError(path, version, FORMAT)
 
 
 def read(checkpoint: str | Path) -> AgentFile:
     """Read the settings of an agent file, or of a run folder's best agent."""
     path = Path(checkpoint)
     if path.is_dir():
+        if not run_folder.has_progress(path):
+            raise UsageError(f"No agent found: {path} holds neither a run nor an old checkpoint.")
         path /= run_folder.BEST
     if not path.is_file():
         last = path.with_name(run_folder.LAST)
@@ -62,19 +80,16 @@ def read(checkpoint: str | Path) -> AgentFile:
         raise UsageError(f"No agent found: there is no file {path}.{advice}")
     try:
         with zipfile.ZipFile(path) as members:
-            if _MEMBER not in members.namelist():
-                raise ValueError(f"it has no {_MEMBER}")
+            if DESCRIPTION not in members.namelist():
+                raise ValueError(f"it has no {DESCRIPTION}")
             if sum(member.file_size for member in members.infolist()) > _MAX_BYTES:
                 raise ValueError("it unpacks to more than 2 GB")
             if corrupt := members.testzip():  # Keras does not check the weights' checksum
                 raise ValueError(f"{corrupt} fails its checksum")
-            description = json.loads(members.read(_MEMBER))
-        version = int(description["format"])
-        if version <= FORMAT:
-            return AgentFile(path, int(description["step"]), dict(description["settings"]))
+            content = members.read(DESCRIPTION)
     except Exception as error:  # as above
         raise _damaged(path, error) from error
-    raise NewerFormatError(path, version, FORMAT)
+    return AgentFile(path, *parse_description(path, content))
 
 
 class DivergedError(RunError):

@@ -1,4 +1,4 @@
-"""The one module that knows TensorFlow: quiet start-up, devices, compiling and gradients.
+"""The one module that imports TensorFlow: quiet start-up, devices, compiling and gradients.
 
 Import `keras` from here, so that the environment variables below are set in time.
 """
@@ -31,20 +31,19 @@ __all__ = [
     "EventWriter",
     "Tensor",
     "compiled",
+    "describe_device",
     "keras",
     "minimize",
     "set_up_device",
+    "tf",
     "weight_copier",
 ]
 
 Tensor = Any
 
 
-def set_up_device(config: RunConfig) -> str:
-    """Apply the device settings, which TensorFlow takes only before it computes anything.
-
-    Returns a description of the device in use.
-    """
+def set_up_device(config: RunConfig) -> None:
+    """Apply the device settings, which TensorFlow takes only before it computes anything."""
     if keras.backend.backend() != "tensorflow":
         raise UsageError(
             f"extralife needs KERAS_BACKEND=tensorflow, not {keras.backend.backend()}."
@@ -77,7 +76,6 @@ def set_up_device(config: RunConfig) -> str:
                 "use_gpu, gpu_fraction and threads cannot change once TensorFlow has started. "
                 "Give them in the first call, or restart Python."
             ) from error
-    return _describe_device(config)
 
 
 def _limit_memory(gpu: Any, fraction: float | None) -> None:
@@ -101,7 +99,7 @@ def _limit_memory(gpu: Any, fraction: float | None) -> None:
     tf.config.set_logical_device_configuration(gpu, [limit])
 
 
-def _describe_device(config: RunConfig) -> str:
+def describe_device(config: RunConfig) -> str:
     if gpus := tf.config.get_visible_devices("GPU"):
         name = tf.config.experimental.get_device_details(gpus[0]).get("device_name", gpus[0].name)
         share = f", {config.gpu_fraction:.0%} of its memory" if config.gpu_fraction else ""

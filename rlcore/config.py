@@ -9,6 +9,7 @@ from rlcore.errors import UsageError
 from rlcore.settings import Scope, Settings, parse_number, setting
 
 FIXED, PLAN, SESSION = Scope.FIXED, Scope.PLAN, Scope.SESSION
+MAX_WEIGHTS = 50_000_000  # in a network whose sizes come from a file
 _SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
@@ -48,8 +49,8 @@ class RunConfig(Settings):
     random_seed: int = setting(123, FIXED, "Seeds weights, games and sampling.",
                                low=0, high=2**32 - 1)
     checkpoint: str | None = setting(
-        None, FIXED, "A run folder (its best agent) or an agent file, to play or to start a new "
-        "run from.", parse=parse_path)
+        None, FIXED, "A run folder (its best agent), an agent file or an old checkpoint, to play "
+        "or to start a new run from.", parse=parse_path)
 
     max_step: int = setting(10_000_000, PLAN, "Agent steps of the whole run.", low=1)
     test_step: int = setting(200_000, PLAN, "Agent steps between evaluations; 0 for none.", low=0)
@@ -84,6 +85,9 @@ class RunConfig(Settings):
         None, SESSION, "Threads for each network operation. Unset: half the cores, up to 8.",
         low=1, high=256)
     # fmt: on
+
+    # The opened `checkpoint` of a run that has yet to begin: a `SavedAgent`.
+    starting_agent: Any = setting(None, SESSION, None)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -66,6 +67,21 @@ class Player(Protocol):
     def reset(self) -> None: ...
 
     def act(self, screens: np.ndarray, active: np.ndarray) -> np.ndarray: ...
+
+
+class SavedAgent(Protocol):
+    """Weights on disk, with the settings that they were learned under."""
+
+    @property
+    def path(self) -> Path: ...
+
+    @property
+    def step(self) -> int: ...
+
+    @property
+    def settings(self) -> dict[str, Any]: ...
+
+    def load_weights_into(self, model: Any) -> None: ...
 
 
 class Replay(Protocol):

@@ -19,13 +19,14 @@ from rlcore.store import Store
 
 FORMAT = 1
 CONFIG, RESULTS, BEST, LAST = "config.json", "results.csv", "best.keras", "last.keras"
+HOME = Path("checkpoints")
 _MAX_NAME_LENGTH = 80
 
 
 def runs_of(env_name: str) -> Path:
     """Return the folder that holds an environment's runs by default."""
     parts = (re.sub(r"[^\w.-]|^\.", "_", part) for part in env_name.split("/"))
-    return Path("checkpoints", *parts)
+    return HOME.joinpath(*parts)
 
 
 def default_folder(env_name: str, stem: str, changed: Mapping[str, Any]) -> Path:

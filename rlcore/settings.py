@@ -116,9 +116,9 @@ def _parse_whole_number(value: Any) -> int:
 
 
 def _parse_truth(value: Any) -> bool:
-    if value not in (True, False):
+    if value not in (True, False, "True", "False"):
         raise ValueError("True or False")
-    return bool(value)
+    return value in (True, "True")
 
 
 def _parse_text(value: Any) -> str:

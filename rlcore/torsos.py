@@ -68,22 +68,24 @@ class MotionConv2D(keras.layers.Conv2D):
 class Torso:
     """Makes the layers of one architecture, drawing their initial weights from `rng`."""
 
-    def __init__(self, name: str, rng: np.random.Generator, cnn_format: str = "NHWC") -> None:
-        self._architecture = ARCHITECTURES[name]
+    def __init__(
+        self, architecture: Architecture, rng: np.random.Generator, cnn_format: str = "NHWC"
+    ) -> None:
+        self._architecture = architecture
         self._rng = rng
         self._data_format = "channels_first" if cnn_format == "NCHW" else "channels_last"
 
-    def features(self, states: Tensor) -> Tensor:
+    def features(self, states: Tensor, scale: float) -> Tensor:
         """Map stacks [B, T, ...] to features [B, F], in the same order under either format."""
         if not self._architecture.convolutions:
             flat = layers.Reshape((math.prod(states.shape[1:]),))(states)
             # With zero biases, ReLU and normalisation would start out blind to the input's size.
             spread = initializers.RandomUniform(-0.5, 0.5, draw_seed(self._rng))
             first = self._dense(
-                self._architecture.width, activation="relu", bias_initializer=spread
+                "l1", self._architecture.width, activation="relu", bias_initializer=spread
             )
-            return first(self._scale(flat, states.dtype))
-        x = self._scale(self._stack_as_channels(states), states.dtype)
+            return first(layers.Rescaling(scale)(flat))
+        x = layers.Rescaling(scale)(self._stack_as_channels(states))
         for index, (filters, size, stride) in enumerate(self._architecture.convolutions):
             motion = index == 0 and self._architecture.sees_motion
             x = (MotionConv2D if motion else layers.Conv2D)(
@@ -94,18 +96,19 @@ class Torso:
                 self._data_format,
                 activation="relu",
                 kernel_initializer=self._initializer(),
+                name=f"l{index + 1}",
                 **({"frames": states.shape[1]} if motion else {}),
             )(x)
         return layers.Flatten(self._data_format)(x)
 
-    def head(self, features: Tensor, outputs: int) -> Tensor:
+    def head(self, features: Tensor, outputs: int, hidden_name: str, name: str) -> Tensor:
         """Add a hidden layer and a linear output."""
-        hidden = self._dense(self._architecture.width)(features)
+        hidden = self._dense(hidden_name, self._architecture.width)(features)
         if not self._architecture.normalised:
-            return self._dense(outputs)(layers.ReLU()(hidden))
-        hidden = layers.ReLU()(layers.LayerNormalization()(hidden))
+            return self._dense(name, outputs)(layers.ReLU()(hidden))
+        hidden = layers.ReLU()(layers.LayerNormalization(name=f"{hidden_name}_norm")(hidden))
         near_zero = initializers.VarianceScaling(0.01, seed=draw_seed(self._rng))
-        return layers.Dense(outputs, kernel_initializer=near_zero)(hidden)
+        return layers.Dense(outputs, kernel_initializer=near_zero, name=name)(hidden)
 
     def _stack_as_channels(self, states: Tensor) -> Tensor:
         _, frames, height, width, *colours = states.shape
@@ -116,11 +119,8 @@ class Torso:
         pixels = layers.Permute((2, 3, 1, 4) if colours else (2, 3, 1))(states)
         return layers.Reshape((height, width, channels))(pixels)
 
-    def _scale(self, x: Tensor, dtype: str) -> Tensor:
-        return layers.Rescaling(1 / 255)(x) if dtype == "uint8" else x
-
-    def _dense(self, units: int, **options: Any) -> Any:
-        return layers.Dense(units, kernel_initializer=self._initializer(), **options)
+    def _dense(self, name: str, units: int, **options: Any) -> Any:
+        return layers.Dense(units, kernel_initializer=self._initializer(), name=name, **options)
 
     def _initializer(self) -> Any:
         return self._architecture.initializer(draw_seed(self._rng))

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import extralife
+from envs.atari import Atari
 
 ROOT = Path(__file__).resolve().parents[1]
 # Rounds of 32 steps.
@@ -62,3 +63,13 @@ def contents(folder):
     paths = Path(folder).rglob("*")
     files = (p for p in paths if p.is_file() and p.name != ".lock" and p.suffix != ".pyc")
     return {path.relative_to(folder): path.read_bytes() for path in files}
+
+
+def breakout_frames(count=6):
+    env = Atari("breakout")
+    return np.stack([env.reset(seed=0)[0], *(env.step(1)[0] for _ in range(count - 1))])
+
+
+def q_values(policy, observations):
+    policy.reset()
+    return np.stack([policy.predict(observation).q_values for observation in observations])

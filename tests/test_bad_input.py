@@ -47,6 +47,11 @@ def refused(command):
         ("--algo=sarsa", "one of dqn"),
         ("--mode=dance", "one of train, play"),
         ("--mode=play --is_train", "contradicts"),
+        ("--mode=convert", "--output"),
+        ("--output=agent.keras", "--mode=convert"),
+        ("--cpu --use_gpu", "contradicts"),
+        ("--saved_format=NCHW", "needs an old checkpoint"),
+        ("--is_train=False --load_weight", "no file weights"),
         ("--is_train False", "--is_train=False"),
         ("--is_train=maybe", "is_train"),
         ("Breakout-v0", "Stray word"),
@@ -182,6 +187,7 @@ def test_a_damaged_agent(refused, pole_run, damage):
         ({"history_length": 10**9}, "at most 64"),
         ({"dueling": True}, "damaged"),
         ({"spaces": 5}, "damaged"),
+        ({"layers": dict(convolutions=[[9999, 8, 1]] * 3, width=9, padding="same")}, "the limit"),
     ],
 )
 def test_an_agent_file_cannot_run_code_or_give_orders(refused, pole_run, settings, cause):

@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 from unittest import mock
 
-import gymnasium
 import numpy as np
 import pytest
 
@@ -18,18 +17,8 @@ from envs import GymEnvironment
 from rlcore import backend
 from rlcore.errors import UsageError
 
-from helpers import ROOT, TINY
+from helpers import ROOT, TINY, breakout_frames, q_values
 from probes import Colours
-
-
-def breakout_frames(count=6):
-    env = gymnasium.make("BreakoutNoFrameskip-v4")
-    return np.stack([env.reset(seed=0)[0], *(env.step(1)[0] for _ in range(count - 1))])
-
-
-def q_values(policy, observations):
-    policy.reset()
-    return np.stack([policy.predict(observation).q_values for observation in observations])
 
 
 def test_an_agent_file_alone_gives_the_same_values_in_a_fresh_process():
@@ -101,7 +90,8 @@ def fake_gpus(monkeypatch):
 
 def test_a_gpu_is_used_unasked_and_its_memory_grows(fake_gpus):
     config, first = fake_gpus
-    assert backend.set_up_device(get_config()).startswith("GPU")
+    backend.set_up_device(get_config())
+    assert backend.describe_device(get_config()).startswith("GPU")
     config.set_visible_devices.assert_called_once_with([first], "GPU")
     config.experimental.set_memory_growth.assert_called_once_with(first, True)
 
@@ -115,7 +105,8 @@ def test_gpu_fraction_sets_a_memory_limit(fake_gpus):
 
 
 def test_use_gpu_false_hides_the_gpus(fake_gpus):
-    assert backend.set_up_device(get_config(use_gpu=False)).startswith("CPU")
+    backend.set_up_device(get_config(use_gpu=False))
+    assert backend.describe_device(get_config()).startswith("CPU")
     fake_gpus[0].set_visible_devices.assert_called_once_with([], "GPU")
 
 

@@ -79,7 +79,7 @@ def test_settings_are_frozen_and_python_callers_get_the_same_checks():
     with pytest.raises(UsageError, match="Did you mean discount"):
         get_config(discont=0.5)
     with pytest.raises(UsageError, match="True or False"):
-        get_config(dueling="False")
+        get_config(dueling="no")
 
 
 def test_default_folders_tell_runs_apart_by_learning_settings_alone():

@@ -1,0 +1,1 @@
+"""Imports the checkpoints and weights of devsisters/DQN-tensorflow, of every generation."""

@@ -1,0 +1,110 @@
+"""Finds out by experiment what no old file records: the input scale and the flatten order."""
+
+import contextlib
+import dataclasses
+import math
+
+import numpy as np
+
+from dqn.config import Config
+from dqn.history import History
+from dqn.policy import Policy
+from dqn.weights_folder import LooseWeights
+from envs import GymEnvironment
+from envs.old_screens import RECIPES
+from envs.vector import playing_config
+from rlcore.backend import set_up_device
+from rlcore.errors import UsageError
+from rlcore.evaluation import Protocol, play_games
+from rlcore.settings import SAVED
+
+_PROBE_STEPS, _PROBE_STEPS_APART = 160, 4
+_MAX_TRUE_Q = 100  # rewards were clipped to 1 and discounted by 0.99
+_NEARLY_CONSTANT = 0.02
+_TRIAL_GAMES, _TRIAL_STEPS = 8, 600
+_STANDARD_ERRORS_APART = 3
+_DEVIATIONS_ABOVE_RANDOM = 3
+
+
+def settle(options: list[Config], agent: LooseWeights) -> tuple[Config, list[str]]:
+    """Return the one of these readings of the weights that the evidence supports, and why."""
+    set_up_device(options[0])
+    reasons = []
+    if len({option.preprocessing for option in options}) > 1:
+        options, reason = _by_q_values(options, agent)
+        reasons.append(reason)
+    if len(options) == 1:
+        return options[0], reasons
+    winner, reason = _by_trial_play(options, agent)
+    return winner, [*reasons, reason]
+
+
+def _by_q_values(options: list[Config], agent: LooseWeights) -> tuple[list[Config], str]:
+    """Fed bytes, a network made for 0..1 gives impossible values. The reverse hardly stirs."""
+    on_bytes = [option for option in options if RECIPES[option.preprocessing].input_scale == 1]
+    states = _states_of_random_play(on_bytes[0])
+    models = [_policy(option, agent).model for option in on_bytes]
+    largest = min(float(np.abs(model(states)).max()) for model in models)
+    spread = max(float(np.std(model(states / 255), axis=0).max()) for model in models)
+    reason = f"fed 0..255, |Q| reaches {largest:.3g}; fed 0..1, Q varies by {spread:.2g}"
+    if largest > _MAX_TRUE_Q:
+        return [option for option in options if option not in on_bytes], reason
+    return (on_bytes if spread < _NEARLY_CONSTANT else options), reason
+
+
+def _states_of_random_play(config: Config) -> np.ndarray:
+    config = dataclasses.replace(config, envs=1, workers=0, action_repeat=1)
+    rng, history, states = np.random.default_rng(0), History(config), []
+    with contextlib.closing(GymEnvironment(config)) as game:
+        history.add(game.reset()[0])
+        for action in rng.integers(config.action_count, size=(_PROBE_STEPS, 1)):
+            history.add(game.step(action)[0])
+            states.append(history.get()[0])
+    return np.array(states[::_PROBE_STEPS_APART], np.float32)
+
+
+def _by_trial_play(options: list[Config], agent: LooseWeights) -> tuple[Config, str]:
+    """Accept a reading only if it plays clearly better than the others and than chance."""
+    print(
+        f"Playing {_TRIAL_GAMES} short games under each of {len(options)} readings...", flush=True
+    )
+    trials = [_trial(option, agent, option.test_ep) for option in options]
+    chance = _trial(options[0], agent, epsilon=1)
+    winner = int(np.argmax([scores.mean() for scores in trials]))
+    best, rivals = trials[winner], [*trials[:winner], *trials[winner + 1 :], chance]
+    means = [
+        f"{option.saved_format} {option.preprocessing} {scores.mean():.1f}"
+        for option, scores in zip(options, trials, strict=True)
+    ]
+    reason = f"trial play scored {', '.join(means)}, random play {chance.mean():.1f}"
+    beats_rivals = all(
+        best.mean() - rival.mean()
+        > _STANDARD_ERRORS_APART * math.sqrt((best.var(ddof=1) + rival.var(ddof=1)) / _TRIAL_GAMES)
+        for rival in rivals
+    )
+    if beats_rivals and best.mean() > chance.mean() + _DEVIATIONS_ABOVE_RANDOM * chance.std(ddof=1):
+        return options[winner], reason
+    choices = {
+        name: sorted({getattr(option, name) for option in options})
+        for name in ("saved_format", "preprocessing")
+    }
+    flags = [
+        " or ".join(f"--{name}={v}" for v in values)
+        for name, values in choices.items()
+        if len(values) > 1
+    ]
+    raise UsageError(
+        f"The files of {agent.path} do not say how to read the weights, and {reason}, which "
+        f"settles nothing. Give {', and '.join(flags)}."
+    )
+
+
+def _trial(config: Config, agent: LooseWeights, epsilon: float) -> np.ndarray:
+    config = dataclasses.replace(config, test_ep=epsilon, test_max_steps=_TRIAL_STEPS)
+    with contextlib.closing(GymEnvironment(playing_config(config, _TRIAL_GAMES))) as games:
+        protocol = Protocol.of(games, config)
+        return np.array(play_games(_policy(config, agent), games, protocol, _TRIAL_GAMES, 0).scores)
+
+
+def _policy(config: Config, agent: LooseWeights) -> Policy:
+    return Policy.load(config, agent._replace(settings=config.values(*SAVED)))

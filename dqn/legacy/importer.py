@@ -1,0 +1,208 @@
+"""Works out the settings that an old agent was trained under, saying where each came from."""
+
+import dataclasses
+import itertools
+from collections.abc import Mapping
+from typing import Any
+
+from dqn import weights_folder
+from dqn.config import PRESETS, Config
+from dqn.layer_sizes import LayerSizes
+from dqn.legacy import graph, tensors
+from dqn.legacy.finding import Candidate, is_atari_id
+from dqn.weights_folder import LooseWeights
+from envs.lookup import Facts, inspect_env
+from rlcore import tf1_files
+from rlcore.errors import UsageError
+from rlcore.progress import print_summary
+from rlcore.settings import SAVED
+
+_USUAL_STRIDES, _USUAL_SIDE = [4, 2, 1], 84
+# The emulator's button numbers, where its set of actions has changed since.
+_OLD_BUTTONS = {"breakout": [0, 1, 3, 4, 11, 12], "kaboom": [0, 3, 4]}
+_ONCE_250_ROWS_HIGH = {
+    *("amidar", "assault", "bank_heist", "carnival", "centipede", "double_dunk", "gopher"),
+    *("pooyan", "skiing", "tennis", "tutankham", "video_pinball", "wizard_of_wor"),
+}
+_TAKEN_FROM_THE_PATH = (
+    *("batch_size", "discount", "double_q", "ep_end", "ep_end_t", "ep_start", "learn_start"),
+    *("learning_rate", "learning_rate_decay", "learning_rate_decay_step", "learning_rate_minimum"),
+    *("max_delta", "max_reward", "memory_size", "min_delta", "min_reward", "random_start"),
+    *("target_q_update_step", "train_frequency"),
+)
+_DEVICE_SETTINGS = ("use_gpu", "gpu_fraction", "threads", "workers")
+
+
+def import_agent(candidate: Candidate, given: Mapping[str, Any]) -> LooseWeights:
+    """Read an old agent. `given` holds the flags, which may say what the files do not."""
+    return _Import(candidate, given).agent()
+
+
+class _Import:
+    def __init__(self, candidate: Candidate, given: Mapping[str, Any]) -> None:
+        self.path, self.given, self.path_keys = candidate.path, given, candidate.keys
+        self.graph_keys: dict[str, Any] = {}
+        self.found: list[str] = []
+        self.inferred: list[str] = []
+        self.remarks: list[str] = []
+        self.is_unscoped = False
+        if self.path.is_dir():
+            self.kind, self.step = "per-layer weights", 0
+            self.weights = weights_folder.read_arrays(self.path)
+        else:
+            variables = tf1_files.read_variables(self.path)
+            weights, self.step = tensors.from_checkpoint(self.path, variables)
+            self.weights = weights_folder.as_floats(self.path, weights)
+            self.kind = "V1 checkpoint" if self.path.is_file() else "V2 checkpoint"
+            self.is_unscoped = "l1/w" in variables
+            self.graph_keys = graph.read_keys(tf1_files.read_graph(self.path) or [])
+
+    def agent(self) -> LooseWeights:
+        strides = self.graph_keys.get("strides", _USUAL_STRIDES)
+        sizes, frames, flat_size, actions = tensors.measure(self.path, self.weights, strides)
+        dueling = tensors.is_dueling(self.weights)
+        self.found += [self.kind, f"{'dueling' if dueling else 'plain'} head", f"{actions} actions"]
+        settings: dict[str, Any] = {"history_length": frames, "dueling": dueling}
+        settings |= self._game(actions) | self._screen(sizes, flat_size) | self._timing()
+        settings = PRESETS[settings["model"]] | self._learning() | settings
+        settings |= {name: self.given[name] for name in _DEVICE_SETTINGS if name in self.given}
+        config = Config(**settings | {"test_ep": settings["ep_end"]})
+        agent = LooseWeights(self.path, self.step, {}, self.weights)
+
+        readings = itertools.product(
+            self._formats(), self._preprocessings(settings["layers"]["padding"])
+        )
+        config, *rivals = options = [
+            dataclasses.replace(config, saved_format=saved_format, preprocessing=preprocessing)
+            for saved_format, preprocessing in readings
+        ]
+        if rivals:
+            from dqn.legacy import evidence  # it builds networks, which most imports need not
+
+            config, reasons = evidence.settle(options, agent)
+            for name in ("saved_format", "preprocessing"):
+                if len({getattr(option, name) for option in options}) > 1:
+                    self.inferred.append(f"--{name}={getattr(config, name)} ({'; '.join(reasons)})")
+        print_summary({"Found": ", ".join(self.found)})
+        for line in self.inferred:
+            print_summary({"Inferred": line})
+        print_summary({}, self.remarks)
+        return agent._replace(settings=config.values(*SAVED))
+
+    def _stated(self, name: str, flag: str | None = None) -> Any:
+        """Return what a flag, the path or the graph says of a setting, in that order, or None."""
+        flag = flag or name
+        values = self.given.get(flag), self.path_keys.get(name), self.graph_keys.get(name)
+        for source, value in zip(("flag", "path", "graph"), values, strict=True):
+            if value is not None:
+                try:
+                    value = Config.convert(flag, value)
+                except UsageError:
+                    continue  # a folder of the user's own, such as model-zoo
+                self.found.append(f"{flag} {value} ({source})")
+                return value
+        return None
+
+    def _game(self, actions: int) -> dict[str, Any]:
+        recorded = [keys.get("env_name") for keys in (self.path_keys, self.graph_keys)]
+        names = [name for name in [*recorded, self.given.get("env_name")] if name]
+        name = next(filter(is_atari_id, names), None)
+        if name is None:
+            if self.given.get("env_name"):
+                inspect_env(self.given["env_name"])  # suggests the nearest, if it is unknown
+            problem = (
+                f"is for {names[-1]}, which is no Atari id" if names else "does not name its game"
+            )
+            raise UsageError(f"{self.path} {problem}. Give one, as in --env_name=Breakout-v0.")
+        self.found.append(f"game {name} ({'files' if name in recorded else 'flag'})")
+        facts = inspect_env(name)
+        if facts.game in _ONCE_250_ROWS_HIGH:
+            self.remarks.append(
+                "This game's picture was 250 rows high then, so the agent now sees it differently "
+                "and may play worse."
+            )
+        return {"env_name": name, "spaces": facts.spaces, "buttons": self._buttons(facts, actions)}
+
+    def _buttons(self, facts: Facts, actions: int) -> list[int] | None:
+        today, old = facts.spaces["actions"]["n"], _OLD_BUTTONS.get(facts.game or "")
+        if actions == today:
+            return None
+        if old is None or actions != len(old):
+            raise UsageError(f"{self.path} has {actions} actions, but {facts.name} has {today}.")
+        self.found.append("the old emulator's action set")
+        return old
+
+    def _screen(self, sizes: LayerSizes, flat_size: int) -> dict[str, Any]:
+        """Find the screen size and the padding that leave as many features as the weights take."""
+        names = ("screen_height", "screen_width")
+        sources = {
+            "graph": self.graph_keys,
+            "path": self.path_keys,
+            "usual": dict.fromkeys(names, _USUAL_SIDE),
+        }
+        flags = {name: self.given[name] for name in names if name in self.given}
+        for (source, keys), padding in itertools.product(sources.items(), ("valid", "same")):
+            sides = [str((keys | flags).get(name)) for name in names]
+            padded = sizes._replace(padding=padding)
+            if all(map(str.isdecimal, sides)) and padded.flat_size(*map(int, sides)) == flat_size:
+                screens = f"{'x'.join(sides)} screens"
+                if source == "usual" and not flags:
+                    self.inferred.append(f"{screens} (the usual size, and it fits the weights)")
+                else:
+                    self.found.append(f"{screens} ({'flag' if flags else source})")
+                self.found.append(f"{padding.upper()} padding")
+                return dict(zip(names, sides, strict=True)) | {"layers": padded._asdict()}
+        raise UsageError(
+            f"The hidden layer of {self.path} takes {flat_size} features, which no screen size "
+            "on record gives. Give the --screen_height and --screen_width that it was trained on."
+        )
+
+    def _timing(self) -> dict[str, Any]:
+        """The two keys outrank `model`, whose meaning changed. `simple` ignored the repeat."""
+        named = [keys.get("model") for keys in (self.path_keys, self.given)]
+        model = next((name for name in named if name in PRESETS and name != "nature"), None)
+        env_type = self._stated("env_type")
+        if env_type is None:
+            usual = model or ("m1" if self.kind == "V2 checkpoint" else "m2")
+            env_type = PRESETS[usual]["env_type"]
+            why = f"as in {model}" if model else "nothing records it; this was the default then"
+            self.inferred.append(f"--env_type={env_type} ({why})")
+        model = model or ("m2" if env_type == "simple" else "m1")
+        repeat = 1 if env_type == "simple" else self._stated("action_repeat")
+        if repeat is None:
+            repeat = PRESETS[model]["action_repeat"]
+            self.inferred.append(f"--action_repeat={repeat} (nothing records it; as in {model})")
+        return {"model": model, "env_type": env_type, "action_repeat": repeat}
+
+    def _learning(self) -> dict[str, Any]:
+        settings: dict[str, Any] = {}
+        if "learning_rate" in self.path_keys:
+            settings["learning_rate_decay"] = 1  # unless the path is from after decay came in
+        for name in self.path_keys.keys() & set(_TAKEN_FROM_THE_PATH):
+            try:
+                settings[name] = Config.convert(name, self.path_keys[name])
+            except UsageError:
+                self.remarks.append(f"Ignored {name} {self.path_keys[name]!r} in the path.")
+        if not self.path_keys.keys() & {"double_q", "learning_rate"} and "double_q" in self.given:
+            settings["double_q"] = self.given["double_q"]  # it leaves no trace in the weights
+        return settings
+
+    def _formats(self) -> list[str]:
+        stated = self._stated("cnn_format", flag="saved_format")
+        return [stated] if stated else ["NCHW", "NHWC"]
+
+    def _preprocessings(self, padding: str) -> list[str]:
+        """Return the recipes of this agent's generation: one, or one for each input scale."""
+        if named := self.given.get("preprocessing"):
+            self.found.append(f"preprocessing {named} (flag)")
+            return [named]
+        if self.is_unscoped:
+            return ["cv2-gray", "cv2-gray-bytes"]
+        has_early_path = {
+            "cnn_format",
+            "learning_rate",
+        } <= self.path_keys.keys() and "dueling" not in self.path_keys
+        if self.kind != "V2 checkpoint" or padding == "same" or has_early_path:
+            self.inferred.append("--preprocessing=cv2-gray (the only one of this generation)")
+            return ["cv2-gray"]
+        return ["float-luma", "byte-stretch"]

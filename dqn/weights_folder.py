@@ -1,0 +1,121 @@
+"""A network as one array per kernel and bias, under the file names of DQN-tensorflow."""
+
+import io
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dqn.config import Config
+from dqn.legacy import pickles
+from rlcore import agent_file
+from rlcore.errors import UsageError
+from rlcore.files import write_atomically
+from rlcore.tf1_files import check_file, check_size
+
+FOLDER = Path("weights")
+FILE_NAMES = {
+    **{layer: (f"{layer}_w", f"{layer}_b") for layer in ("l1", "l2", "l3", "l4", "q")},
+    "value_hid": ("l4_val_w", "l4_val_b"),
+    "value_out": ("val_w_out", "val_w_b"),
+    "adv_hid": ("l4_adv_w", "l4_adv_b"),
+    "adv_out": ("adv_w_out", "adv_w_b"),
+}
+_AFTER_FLATTENING = ("l4_w", "l4_val_w", "l4_adv_w")
+
+
+class LooseWeights(NamedTuple):
+    """An agent whose weights are arrays by name."""
+
+    path: Path
+    step: int
+    settings: dict[str, Any]
+    weights: dict[str, np.ndarray]
+
+    def load_weights_into(self, model: Any) -> None:
+        for name, variable in _variables(model).items():
+            array = self.weights.get(name)
+            if array is None or array.shape != variable.shape:
+                raise UsageError(f"{self.path} lacks a {name} of shape {list(variable.shape)}.")
+            if name in _AFTER_FLATTENING and self.settings["saved_format"] == "NCHW":
+                array = _transpose_rows(array, major=model.get_layer("l3").filters)
+            variable.assign(array)
+
+
+def holds_weights(folder: Path) -> bool:
+    names = (name for pair in FILE_NAMES.values() for name in pair)
+    return any((folder / f"{name}{kind}").is_file() for name in names for kind in (".pkl", ".npy"))
+
+
+def is_ours(folder: Path) -> bool:
+    """Tell whether `write` made the newest files here, in which case the settings are with them."""
+    return (folder / agent_file.DESCRIPTION).is_file() and _newest_kind(folder) == ".npy"
+
+
+def read_ours(folder: Path) -> LooseWeights:
+    path = folder / agent_file.DESCRIPTION
+    step, settings = agent_file.parse_description(path, path.read_bytes())
+    return LooseWeights(folder, step, settings, read_arrays(folder))
+
+
+def read_arrays(folder: Path) -> dict[str, np.ndarray]:
+    """Read the pickles or the `.npy` files, whichever were written last."""
+    arrays = {}
+    for path in sorted(folder.glob(f"[!.]*{_newest_kind(folder)}")):  # macOS leaves ._ files
+        check_file(path)
+        arrays[path.stem] = pickles.read_array(path) if path.suffix == ".pkl" else _map_npy(path)
+        check_size(folder, {name: array.shape for name, array in arrays.items()})
+    return as_floats(folder, arrays)
+
+
+def as_floats(source: Path, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    for name, array in arrays.items():
+        if array.dtype.kind != "f" or not np.isfinite(array).all():
+            raise UsageError(f"In {source}, {name} holds values that are not finite floats.")
+    return {name: np.array(array, np.float32) for name, array in arrays.items()}
+
+
+def check_writable() -> None:
+    if any(FOLDER.glob("*.npy")) and not (FOLDER / agent_file.DESCRIPTION).is_file():
+        raise UsageError(f"--save_weight would overwrite .npy files in {FOLDER}/. Move them first.")
+
+
+def write(model: Any, config: Config, step: int) -> None:
+    """Write `weights/*.npy`. An imported agent keeps the flatten order that it came with."""
+    write_atomically(FOLDER / agent_file.DESCRIPTION, agent_file.describe(config, step))
+    for name, variable in _variables(model).items():
+        array, content = variable.numpy(), io.BytesIO()
+        if name in _AFTER_FLATTENING and config.saved_format == "NCHW":
+            array = _transpose_rows(array, major=len(array) // model.get_layer("l3").filters)
+        np.save(content, array, allow_pickle=False)
+        write_atomically(FOLDER / f"{name}.npy", content.getvalue())
+    print(f"Wrote the weights to {FOLDER}/")
+
+
+def _variables(model: Any) -> dict[str, Any]:
+    return {
+        name: variable
+        for layer in model.layers
+        for name, variable in zip(
+            FILE_NAMES.get(layer.name, (f"{layer.name}_w", f"{layer.name}_b")),
+            layer.weights,
+            strict=False,
+        )
+    }
+
+
+def _transpose_rows(matrix: np.ndarray, major: int) -> np.ndarray:
+    """Turn rows in (channel, pixel) order into (pixel, channel) order, or back."""
+    return matrix.reshape(major, -1, matrix.shape[1]).swapaxes(0, 1).reshape(matrix.shape)
+
+
+def _newest_kind(folder: Path) -> str:
+    files = [*folder.glob("*.npy"), *folder.glob("*.pkl")]
+    return max(files, key=lambda path: path.stat().st_mtime).suffix if files else ".npy"
+
+
+def _map_npy(path: Path) -> np.ndarray:
+    try:
+        return np.lib.format.open_memmap(path, mode="r")  # takes no memory, and no pickle
+    except Exception as error:  # the header's parser has errors of its own
+        raise UsageError(f"{path} is truncated or is not a plain .npy array: {error}") from error

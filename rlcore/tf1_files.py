@@ -1,0 +1,107 @@
+"""Reads TensorFlow 1 checkpoints and their graphs, as data and without writing near them."""
+
+import contextlib
+import math
+import os
+import re
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rlcore.config import MAX_WEIGHTS
+from rlcore.errors import UsageError
+
+MAX_FILE_BYTES = 16 * MAX_WEIGHTS  # a float32 takes up to 16 bytes as text
+_TABLE_MAGIC = bytes.fromhex("57fb808b247547db")  # ends a V1 checkpoint and a V2 index
+_PART = re.compile(r"\.(index|meta|data-\d{5}-of-\d{5})$")
+
+
+def prefix_of(path: Path) -> Path:
+    """Return the prefix that a checkpoint's `.index`, `.meta` or `.data-*` belongs to."""
+    return path.with_name(_PART.sub("", path.name) or path.name)
+
+
+def is_table(path: Path) -> bool:
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        file.seek(-len(_TABLE_MAGIC), os.SEEK_END)
+        return file.read() == _TABLE_MAGIC
+    return False
+
+
+def check_file(path: Path) -> None:
+    """Refuse a stand-in for a file of weights, or one too large to be that."""
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise UsageError(f"{path} is larger than {MAX_FILE_BYTES:,} bytes, the limit for weights.")
+    with path.open("rb") as file:
+        if b"version https://git-lfs" in file.read(32):
+            raise UsageError(f"{path} is a Git LFS pointer, not the data. Run `git lfs pull`.")
+
+
+def check_size(source: Path, shapes: dict[str, Any]) -> None:
+    """Refuse absurd shapes before any memory is taken for them."""
+    if sum(math.prod(shape) for shape in shapes.values()) > MAX_WEIGHTS:
+        largest = max(shapes, key=lambda name: math.prod(shapes[name]))
+        raise UsageError(
+            f"{source} claims more than {MAX_WEIGHTS:,} weights, the limit: {largest} has shape "
+            f"{list(shapes[largest])}."
+        )
+
+
+def read_variables(prefix: Path) -> dict[str, np.ndarray]:
+    """Return every variable of a single-file V1 or of a V2 checkpoint."""
+    parts = _parts(prefix)
+    for part in parts:
+        check_file(part)
+    if not is_table(parts[0]):
+        raise UsageError(f"{parts[0]} is truncated or is not a TensorFlow checkpoint.")
+    from rlcore.backend import tf
+
+    # TensorFlow takes a path for a pattern, so brackets in one would hide the files.
+    with tempfile.TemporaryDirectory() as folder:
+        plain = str(Path(folder, "checkpoint"))
+        for part in parts:
+            shutil.copyfile(part, plain + part.name.removeprefix(prefix.name))
+        try:
+            reader = tf.train.load_checkpoint(plain)
+            shapes = reader.get_variable_to_shape_map()
+            check_size(prefix, shapes)
+            return {name: np.asarray(reader.get_tensor(name)) for name in sorted(shapes)}
+        except UsageError:
+            raise
+        except Exception as error:  # damage shows as OpError, IndexError, ValueError and more
+            cause = str(error).strip().partition("\n")[0].replace(plain, prefix.name)
+            raise UsageError(f"{prefix} is truncated or corrupt: {cause[:200]}") from error
+
+
+def read_graph(prefix: Path) -> list[Any] | None:
+    """Return the nodes of the `.meta` file, or None if it is absent or unreadable."""
+    path = prefix.with_name(f"{prefix.name}.meta")
+    if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
+        return None
+    from google.protobuf.message import DecodeError
+
+    from rlcore.backend import tf
+
+    try:
+        return list(tf.compat.v1.MetaGraphDef.FromString(path.read_bytes()).graph_def.node)
+    except DecodeError:
+        return None
+
+
+def _parts(prefix: Path) -> list[Path]:
+    """Return the files that hold the variables, the table first."""
+    beside = sorted(path for path in prefix.parent.iterdir() if prefix_of(path) == prefix)
+    index = [path for path in beside if path.suffix == ".index"]
+    data = [path for path in beside if path.suffix.startswith(".data-")]
+    if index and data:
+        return [*index, *data]
+    if prefix.is_file():
+        return [prefix]
+    if index or data:
+        raise UsageError(
+            f"{prefix} is incomplete: its {'.data-*' if index else '.index'} is missing."
+        )
+    raise UsageError(f"{prefix} has only its .meta, which is the graph; the weights are missing.")
