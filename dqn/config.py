@@ -85,7 +85,15 @@ _DQN_TENSORFLOW = _NATURE | dict(
 _M1 = _DQN_TENSORFLOW | dict(env_type="detail", action_repeat=4)
 _M2 = _DQN_TENSORFLOW | dict(env_type="simple", action_repeat=1)
 _M3 = _DQN_TENSORFLOW | dict(env_type="detail", action_repeat=1)
-PRESETS = {"nature": _NATURE, "m1": _M1, "m2": _M2, "m3": _M3, "m4": _M2, "m5": _M1, "m6": _M3}
+PRESETS: dict[str, dict[str, Any]] = {
+    "nature": _NATURE,
+    "m1": _M1,
+    "m2": _M2,
+    "m3": _M3,
+    "m4": _M2,
+    "m5": _M1,
+    "m6": _M3,
+}
 
 _HUBER = (lambda c: c.loss == "huber", "--loss=huber")
 _DECAY = (lambda c: c.learning_rate_decay < 1, "--learning_rate_decay below 1")

@@ -40,6 +40,12 @@ class Facts(NamedTuple):
 
 def inspect_env(source: Source) -> Facts:
     """Make the environment once, to learn its spaces and dynamics."""
+    if isinstance(source, str) and is_plain_atari(_find_spec(source)):
+        return _inspect_atari(source)
+    return _inspect(source)
+
+
+def _inspect(source: Source) -> Facts:
     maker = env_maker(source)
     try:
         env = maker()
@@ -53,6 +59,9 @@ def inspect_env(source: Source) -> Facts:
         if isinstance(env, Atari):
             return Facts(name, spaces, env.game, env.frame_skip, env.sticky_actions, env.frame_cap)
         return Facts(name, spaces, frame_cap=env.spec.max_episode_steps if env.spec else None)
+
+
+_inspect_atari = functools.cache(_inspect)  # loading a ROM is slow, and a ROM never changes
 
 
 def env_maker(source: Source, pictures: bool = False) -> Callable[[], Env]:

@@ -10,7 +10,7 @@ from rlcore.backend import keras
 from rlcore.evaluation import Scores
 from rlcore.human_scores import human_normalised
 from rlcore.returns import n_step_return
-from rlcore.torsos import MotionConv2D
+from rlcore.torsos import InterleaveBytes, MotionConv2D
 
 floats = np.float32
 
@@ -130,3 +130,8 @@ def test_human_normalised_scores():
     assert human_normalised("breakout", 16.1) == pytest.approx((16.1 - 1.7) / (30.5 - 1.7))
     assert human_normalised("pong", -20.7) == 0
     assert human_normalised("kaboom", 5) is human_normalised(None, 5) is None
+
+
+def test_interleaving_bytes_is_a_transpose(run):
+    frames = np.random.default_rng(0).integers(256, size=(3, 4, 5, 7), dtype=np.uint8)
+    np.testing.assert_array_equal(run(InterleaveBytes(), frames), frames.transpose(0, 2, 3, 1))

@@ -18,7 +18,7 @@ from rlcore.errors import UsageError
 from rlcore.evaluation import Protocol, play_games
 from rlcore.settings import SAVED
 
-_PROBE_STEPS, _PROBE_STEPS_APART = 160, 4
+_PROBE_STEPS, _PROBE_STEPS_APART = 96, 3
 _MAX_TRUE_Q = 100  # rewards were clipped to 1 and discounted by 0.99
 _NEARLY_CONSTANT = 0.02
 _TRIAL_GAMES, _TRIAL_STEPS = 8, 600
