@@ -9,23 +9,38 @@ from dqn.legacy import finding
 from dqn.legacy.finding import Candidate
 from dqn.legacy.importer import import_agent
 from rlcore import agent_file, run_folder
+from rlcore.errors import UsageError
 from rlcore.interfaces import SavedAgent
 from rlcore.progress import print_summary
+from rlcore.tf1_files import check_file
 
 
 def open_agent(checkpoint: str | Path, given: Mapping[str, Any]) -> SavedAgent:
     """`given` holds the flags, which choose among old checkpoints and fill in their gaps."""
     path = Path(checkpoint)
     candidates = [] if run_folder.has_progress(path) else finding.find(path)
-    return open_one_of(candidates, given) if candidates else agent_file.read(path)
+    if candidates:
+        return open_one_of(candidates, given)
+    if path.is_file():
+        check_file(path)
+    return agent_file.read(path)
 
 
 def open_one_of(candidates: list[Candidate], given: Mapping[str, Any]) -> SavedAgent:
     chosen = finding.choose(candidates, given)
-    if chosen.path.is_dir() and weights_folder.is_ours(chosen.path):
+    if chosen.suffix != ".pkl" and weights_folder.is_ours(chosen.path):
         return weights_folder.read_ours(chosen.path)
     print_summary({"Chosen": str(chosen)})
     for other in candidates:
         if other is not chosen:
             print_summary({"Not chosen": str(other)})
     return import_agent(chosen, given)
+
+
+def refuse_old_folder(run_dir: Path) -> None:
+    """Keep a new run out of an old tree, which it would hide and `--restart` would move."""
+    if not run_folder.has_progress(run_dir) and finding.find(run_dir):
+        raise UsageError(
+            f"--run_dir={run_dir} holds an old checkpoint. To train on from it, give it as "
+            "--checkpoint, with another --run_dir or none."
+        )

@@ -1,6 +1,7 @@
 """DQN's settings and presets. The defaults of `Config` are the `fast` preset on Atari."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from dqn.layer_sizes import LayerSizes, parse_layer_sizes
@@ -191,7 +192,9 @@ def get_config(**settings: Any) -> Config:
     that of the run being resumed, then the preset's, then the default.
     """
     # These load the emulator, which --help has no need of.
-    from dqn.checkpoints import open_agent
+    from dqn.checkpoints import open_agent, refuse_old_folder
     from envs.resolve import resolve_for_training
 
-    return resolve_for_training(Config, settings, open_agent)
+    config = resolve_for_training(Config, settings, open_agent)
+    refuse_old_folder(Path(str(config.run_dir)))
+    return config

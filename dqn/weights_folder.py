@@ -1,5 +1,6 @@
 """A network as one array per kernel and bias, under the file names of DQN-tensorflow."""
 
+import hashlib
 import io
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,6 +33,12 @@ class LooseWeights(NamedTuple):
     settings: dict[str, Any]
     weights: dict[str, np.ndarray]
 
+    @property
+    def identity(self) -> str:
+        """One path can lead to other weights under other flags, or on another day."""
+        content = b"".join(self.weights[name].tobytes() for name in sorted(self.weights))
+        return hashlib.sha256(content).hexdigest()[:8]
+
     def load_weights_into(self, model: Any) -> None:
         for name, variable in _variables(model).items():
             array = self.weights.get(name)
@@ -42,14 +49,14 @@ class LooseWeights(NamedTuple):
             variable.assign(array)
 
 
-def holds_weights(folder: Path) -> bool:
+def holds_weights(folder: Path, suffixes: tuple[str, ...] = (".npy", ".pkl")) -> bool:
     names = (name for pair in FILE_NAMES.values() for name in pair)
-    return any((folder / f"{name}{kind}").is_file() for name in names for kind in (".pkl", ".npy"))
+    return any((folder / f"{name}{suffix}").is_file() for name in names for suffix in suffixes)
 
 
 def is_ours(folder: Path) -> bool:
-    """Tell whether `write` made the newest files here, in which case the settings are with them."""
-    return (folder / agent_file.DESCRIPTION).is_file() and _newest_kind(folder) == ".npy"
+    """Tell whether `write` made the `.npy` files here, so that their settings are with them."""
+    return (folder / agent_file.DESCRIPTION).is_file() and holds_weights(folder, (".npy",))
 
 
 def read_ours(folder: Path) -> LooseWeights:
@@ -58,10 +65,14 @@ def read_ours(folder: Path) -> LooseWeights:
     return LooseWeights(folder, step, settings, read_arrays(folder))
 
 
-def read_arrays(folder: Path) -> dict[str, np.ndarray]:
-    """Read the pickles or the `.npy` files, whichever were written last."""
+def read_arrays(folder: Path, suffix: str | None = None) -> dict[str, np.ndarray]:
+    """Read the files with this suffix: by default the `.npy` files if there are any."""
+    if suffix is None:
+        suffix = ".npy" if holds_weights(folder, (".npy",)) else ".pkl"
+        if suffix == ".npy" and holds_weights(folder, (".pkl",)):
+            print(f"Reading the .npy files; for the pickles, give --checkpoint={folder}/l1_w.pkl")
     arrays = {}
-    for path in sorted(folder.glob(f"[!.]*{_newest_kind(folder)}")):  # macOS leaves ._ files
+    for path in sorted(folder.glob(f"[!.]*{suffix}")):  # macOS leaves ._ files
         check_file(path)
         arrays[path.stem] = pickles.read_array(path) if path.suffix == ".pkl" else _map_npy(path)
         check_size(folder, {name: array.shape for name, array in arrays.items()})
@@ -76,12 +87,13 @@ def as_floats(source: Path, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarr
 
 
 def check_writable() -> None:
-    if any(FOLDER.glob("*.npy")) and not (FOLDER / agent_file.DESCRIPTION).is_file():
+    if holds_weights(FOLDER, (".npy",)) and not is_ours(FOLDER):
         raise UsageError(f"--save_weight would overwrite .npy files in {FOLDER}/. Move them first.")
 
 
 def write(model: Any, config: Config, step: int) -> None:
     """Write `weights/*.npy`. An imported agent keeps the flatten order that it came with."""
+    replaced = ", replacing those saved there before" if is_ours(FOLDER) else ""
     write_atomically(FOLDER / agent_file.DESCRIPTION, agent_file.describe(config, step))
     for name, variable in _variables(model).items():
         array, content = variable.numpy(), io.BytesIO()
@@ -89,7 +101,7 @@ def write(model: Any, config: Config, step: int) -> None:
             array = _transpose_rows(array, major=len(array) // model.get_layer("l3").filters)
         np.save(content, array, allow_pickle=False)
         write_atomically(FOLDER / f"{name}.npy", content.getvalue())
-    print(f"Wrote the weights to {FOLDER}/")
+    print(f"Wrote the weights to {FOLDER}/{replaced}")
 
 
 def _variables(model: Any) -> dict[str, Any]:
@@ -107,11 +119,6 @@ def _variables(model: Any) -> dict[str, Any]:
 def _transpose_rows(matrix: np.ndarray, major: int) -> np.ndarray:
     """Turn rows in (channel, pixel) order into (pixel, channel) order, or back."""
     return matrix.reshape(major, -1, matrix.shape[1]).swapaxes(0, 1).reshape(matrix.shape)
-
-
-def _newest_kind(folder: Path) -> str:
-    files = [*folder.glob("*.npy"), *folder.glob("*.pkl")]
-    return max(files, key=lambda path: path.stat().st_mtime).suffix if files else ".npy"
 
 
 def _map_npy(path: Path) -> np.ndarray:

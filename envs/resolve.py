@@ -1,6 +1,7 @@
 """Completes a user's settings from a saved run or agent, a preset and the environment."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -99,6 +100,13 @@ def _for_new_run(cls: type[C], given: dict[str, Any], function: Any, open_agent:
         source = function or given.get("env_name") or _saved_env_name(agent.settings)
         base = cls.preset(trained.model, trained.spaces["kind"]) | trained.values(*LEARNING)
         base |= _moved_to(source, agent) | {"checkpoint": None, "starting_agent": agent}
+        if agent.step >= given.get("max_step", math.inf):
+            raise UsageError(
+                f"{agent.path} is at step {agent.step:,} already, and --max_step counts those "
+                "steps too. Raise it."
+            )
+        if agent.step >= (usual_length := base.get("max_step", cls.max_step)):
+            base["max_step"] = agent.step + usual_length
     else:
         facts = inspect_env(function or given.get("env_name", cls.env_name))
         base = {
@@ -115,6 +123,7 @@ def _for_new_run(cls: type[C], given: dict[str, Any], function: Any, open_agent:
     }
     if config.checkpoint:
         changed |= {name: given[name] for name in given.keys() & _READS_WEIGHTS}
+        changed["agent"] = config.starting_agent.identity
     stem = f"{config.algo}-{config.model}-seed{config.random_seed}"
     folder = config.run_dir or run_folder.default_folder(config.env_name, stem, changed)
     return dataclasses.replace(config, run_dir=str(folder))
@@ -137,6 +146,12 @@ def _moved_to(source: Source, agent: SavedAgent) -> dict[str, Any]:
                 f"{agent.path} does not fit {facts.name}: it was trained on "
                 f"{agent.settings['env_name']}, with {part} {had}, not {has}."
             )
+    buttons, name = agent.settings.get("buttons"), agent.settings["env_name"]
+    if buttons and facts.game != inspect_env(_saved_env_name(agent.settings)).game:
+        raise UsageError(
+            f"{agent.path} does not fit {facts.name}: it has the {len(buttons)} actions that "
+            f"{name} once had."
+        )
     moved = _found_in(facts, source)
     if facts.game and facts.name != agent.settings.get("env_name"):
         # Keep any repeat beyond what the id itself called for, and never skip twice by accident.

@@ -29,8 +29,8 @@ def choose_agent(given: dict[str, Any]) -> SavedAgent:
         for name in wanted - PLAYING_RULES:
             del given[name]  # its work is done, and the best agent may predate its value
         return agent_file.read(newest)
-    old = [c for c in finding.find(run_folder.HOME) if c.keys.get("env_name", env_name) == env_name]
-    if old and finding.is_atari_id(env_name):
+    old = [c for c in finding.find(run_folder.HOME) if c.env_name in (None, env_name)]
+    if old and finding.rom_of(env_name):
         return open_one_of(old, given)
     flags = " ".join(f"--{name}={given[name]}" for name in sorted(wanted - PLAYING_RULES))
     raise UsageError(

@@ -1,5 +1,6 @@
 """The flags, which are the fields of the settings plus a few that choose what the command does."""
 
+import sys
 import textwrap
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -73,8 +74,12 @@ def _without_aliases(typed: dict[str, Any]) -> dict[str, Any]:
     if typed.pop("load_weight", False):
         if typed.setdefault("checkpoint", "weights") != "weights":
             raise UsageError("--load_weight and --checkpoint both name an agent. Give one.")
-        if not Path("weights/extralife.json").exists():  # pickles do not name their game
-            typed.setdefault("env_name", Config.env_name)
+        if "env_name" not in typed and not Path("weights/extralife.json").exists():
+            typed["env_name"] = Config.env_name
+            print(
+                f"weights/ names no game, so the default, {Config.env_name}, applies.",
+                file=sys.stderr,
+            )
     return typed
 
 

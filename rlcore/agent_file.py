@@ -29,6 +29,11 @@ class AgentFile(NamedTuple):
     step: int
     settings: dict[str, Any]
 
+    @property
+    def identity(self) -> str:
+        """The name, not the content: a run's agents change as it trains on."""
+        return self.path.stem
+
     def load_weights_into(self, model: Any) -> None:
         try:
             with tempfile.TemporaryDirectory() as folder:  # Keras goes by a file's suffix

@@ -81,6 +81,10 @@ class SavedAgent(Protocol):
     @property
     def settings(self) -> dict[str, Any]: ...
 
+    @property
+    def identity(self) -> str:
+        """What tells a run begun from this agent from others with the same `--checkpoint`."""
+
     def load_weights_into(self, model: Any) -> None: ...
 
 

@@ -17,7 +17,7 @@ from rlcore.seeding import draw_seed, generator
 from rlcore.signals import StopRequest, leave
 from rlcore.window import watching
 
-_GRACE_SHARE, _MIN_GRACE_SECONDS = 0.02, 5
+_GRACE_SHARE, _MIN_GRACE_SECONDS = 0.03, 5
 
 
 @dataclass(frozen=True)
@@ -166,4 +166,4 @@ def _closing_line(run: Run, start_step: int) -> str:
         return f"Finished at step {step:,} in {run.folder}. Raise --max_step to train on."
     if step == start_step:
         return f"Stopped at step {step:,} before training any further."
-    return f"Saved at step {step:,} in {run.folder}. Training again resumes from there."
+    return f"Saved at step {step:,}. The same command resumes, as does --run_dir={run.folder}"

@@ -56,7 +56,10 @@ def read_variables(prefix: Path) -> dict[str, np.ndarray]:
     for part in parts:
         check_file(part)
     if not is_table(parts[0]):
-        raise UsageError(f"{parts[0]} is truncated or is not a TensorFlow checkpoint.")
+        raise UsageError(
+            f"{parts[0]} is truncated or is not a TensorFlow checkpoint. "
+            "If there is an earlier save, name it with --checkpoint."
+        )
     from rlcore.backend import tf
 
     # TensorFlow takes a path for a pattern, so brackets in one would hide the files.

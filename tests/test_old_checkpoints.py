@@ -114,7 +114,7 @@ def test_flags_narrow_the_candidates_and_our_own_runs_come_first(command):
     assert [chosen(), chosen("--model=m1"), chosen("--double_q")] == ["-3", "-2", "-1"]
     assert chosen("--model=m1", "--dueling=False") == "-1"
     assert chosen("--env_name=Pong-v0") == chosen("--checkpoint=checkpoints") == "-9"
-    assert "has --model=m4" in command(*PLAY, "--model=m4").err
+    assert "--model=m4" in command(*PLAY, "--model=m4").err
     extralife.train("Breakout-v0", max_step=32, workers=0, **TINY)
     assert [chosen(), chosen("--model=m2")] == ["best.keras", "-3"]
 
@@ -243,3 +243,42 @@ def test_training_goes_on_from_an_old_agent_and_resumes_exactly(command):
     assert json.loads(Path(folder, "config.json").read_text())["discount"] == 0.9
     assert bytes_per_transition(get_config(run_dir=folder)) <= 7200
     assert contents("old") == before
+
+
+def test_each_agent_under_one_tree_gets_a_run_of_its_own():
+    OldAgent(version=1, step=5).save()
+    OldAgent(version=1, step=7, keys=dict(double_q=True)).save()
+    configs = [get_config(checkpoint="checkpoints", double_q=on) for on in (False, True, True)]
+    assert configs[0].run_dir != configs[1].run_dir == configs[2].run_dir
+
+
+def test_an_agent_past_the_usual_length_still_trains():
+    assert get_config(checkpoint=OldAgent(version=1, step=6 * 10**7).save()).max_step == 11 * 10**7
+
+
+def test_a_graph_without_weights_does_not_hide_a_whole_checkpoint_behind_a_link(command):
+    OldAgent(version=1, step=9, keys=dict(model="m4")).save("disk").unlink()
+    OldAgent(version=1, step=1).save("disk")
+    Path("checkpoints").mkdir()
+    Path("checkpoints/Breakout-v0").symlink_to("../disk/Breakout-v0")
+    Path("disk/Breakout-v0/circle").symlink_to(".")
+    outcome = command(*PLAY)
+    assert outcome.json["checkpoint"].endswith("-1") and "weights are missing" in outcome.err
+
+
+def test_another_id_finds_the_agent_of_its_game(command):
+    OldAgent(version=1, step=1, game="Pong-v0", actions=6).save()
+    qbert = OldAgent(version=1, step=2, game="Qbert-v0", actions=6)
+    qbert.save()
+    report = command(*PLAY, "--checkpoint=checkpoints", "--env_name=Pong-v4").json
+    assert report["checkpoint"].endswith("-1")
+    assert extralife.load(qbert.save(folder="Pong-v0/misfiled")).config.env_name == "Qbert-v0"
+
+
+def test_pickles_stay_within_reach_beside_saved_weights():
+    pickled, other = OldAgent(preprocessing="cv2-gray"), OldAgent(version=1, step=1)
+    np.save(pickled.save_pickles() / "scores.npy", [1])
+    named = dict(env_name="Breakout-v0", saved_format="NCHW")
+    assert_same_values(extralife.load("weights", **named), pickled)
+    extralife.load(other.save(), save_weight=True)
+    assert_same_values(extralife.load("weights/l1_w.pkl", **named), pickled)

@@ -115,3 +115,19 @@ def test_npy_files_that_are_not_arrays(refused):
         np.lib.format.write_array_header_1_0(file, header)
     refused("truncated", checkpoint="weights")
     assert not Path("ran").exists()
+
+
+def test_another_game_with_as_many_actions(refused, command):
+    OldAgent(version=1, game="Pong-v0", actions=6).save()
+    refused("an agent for Pong-v0", "--env_name=Qbert-v0")
+    old_breakout = OldAgent(version=1, actions=6).save()
+    command("--mode=convert", f"--checkpoint={old_breakout}", "--output=agent.keras")
+    refused("the 6 actions", "--env_name=Atlantis-v0", checkpoint="agent.keras")
+
+
+def test_training_that_would_do_nothing_or_go_among_old_files(command):
+    folder = OldAgent(version=1).save().parent
+    status, _, message = command("--checkpoint=checkpoints", "--max_step=100")
+    assert status == 2 and "at step 5,000 already" in message
+    status, _, message = command(f"--run_dir={folder}")
+    assert status == 2 and "give it as --checkpoint" in message

@@ -22,6 +22,15 @@ _NARROWING = {"model": None, "dueling": "False", "double_q": "False"}
 class Candidate(NamedTuple):
     path: Path  # a checkpoint's prefix, or a folder of weights
     keys: dict[str, str]  # the settings that the folders above it spell out
+    suffix: str | None = None  # of the file pointed at in a folder of weights
+
+    @property
+    def env_name(self) -> str | None:
+        return self.keys.get("env_name", self.keys.get("game folder"))
+
+    @property
+    def looks_whole(self) -> bool:
+        return self.path.is_dir() or is_table(self.path) or is_table(Path(f"{self.path}.index"))
 
     @property
     def step(self) -> int:
@@ -31,12 +40,15 @@ class Candidate(NamedTuple):
     def __str__(self) -> str:
         shown = ("env_name", "model", "env_type", "dueling", "double_q")
         keys = ", ".join(f"{key} {self.keys[key]}" for key in shown if key in self.keys)
-        return f"{self.path} ({keys})" if keys else str(self.path)
+        text = f"{self.path} ({keys})" if keys else str(self.path)
+        return text if self.looks_whole else f"{text}, whose weights are missing or damaged"
 
 
-def is_atari_id(name: str) -> bool:
+def rom_of(env_name: str | None) -> str | None:
+    """Return the game behind an Atari id, or None for anything else. It imports nothing."""
     register_old_ids()
-    return name in gymnasium.registry and is_plain_atari(gymnasium.registry[name])
+    spec = gymnasium.registry.get(env_name or "")
+    return spec.kwargs["game"] if spec and is_plain_atari(spec) else None
 
 
 def find(path: Path) -> list[Candidate]:
@@ -46,7 +58,7 @@ def find(path: Path) -> list[Candidate]:
     if path.is_dir():
         return [Candidate(found, _keys_above(found)) for found in _walk(path)]
     if path.suffix in (".pkl", ".npy") and path.is_file():
-        return [Candidate(path.parent, _keys_above(path.parent))]
+        return [Candidate(path.parent, _keys_above(path.parent), path.suffix)]
     prefix = prefix_of(path)
     if path.parent.is_dir() and prefix in _prefixes(path.parent):
         return [Candidate(prefix, _keys_above(prefix))]
@@ -57,27 +69,33 @@ def choose(candidates: list[Candidate], given: Mapping[str, Any]) -> Candidate:
     """Narrow several candidates by the flags, then take the one that has trained longest."""
     if len(candidates) == 1:
         return candidates[0]
-    same_game = [c for c in candidates if c.keys.get("env_name") == given.get("env_name")]
-    fitting = matching(same_game if same_game and "env_name" in given else candidates, given)
+    fitting = _of_game(candidates, given["env_name"]) if "env_name" in given else candidates
+    for name in _NARROWING.keys() & given.keys():
+        fitting = [c for c in fitting if c.keys.get(name, _NARROWING[name]) == str(given[name])]
     if not fitting:
-        flags = " ".join(f"--{name}={given[name]}" for name in _NARROWING if name in given)
-        raise UsageError(f"None of the {len(candidates)} old checkpoints found has {flags}.")
-    return max(fitting, key=lambda candidate: candidate.step)
+        flags = [f"--{name}={given[name]}" for name in ("env_name", *_NARROWING) if name in given]
+        raise UsageError(f"None of the {len(candidates)} old checkpoints has {' '.join(flags)}.")
+    return max(fitting, key=lambda candidate: (candidate.looks_whole, candidate.step))
 
 
-def matching(candidates: list[Candidate], given: Mapping[str, Any]) -> list[Candidate]:
-    wanted = {name: str(given[name]) for name in _NARROWING if name in given}
-    return [
-        candidate
-        for candidate in candidates
-        if all(candidate.keys.get(name, _NARROWING[name]) == wanted[name] for name in wanted)
-    ]
+def _of_game(candidates: list[Candidate], env_name: str) -> list[Candidate]:
+    """Prefer this very id, then another id of its game, then paths that name no game."""
+    return (
+        [c for c in candidates if c.env_name == env_name]
+        or [c for c in candidates if rom_of(c.env_name) and rom_of(c.env_name) == rom_of(env_name)]
+        or [c for c in candidates if c.env_name is None]
+    )
 
 
 def _walk(top: Path) -> Iterator[Path]:
-    for name, subfolders, _ in os.walk(top):
-        subfolders.sort()
+    visited = set()
+    for name, subfolders, _ in os.walk(top, followlinks=True):
         folder = Path(name)
+        if folder.resolve() in visited:  # links may go round in a circle
+            subfolders.clear()
+            continue
+        visited.add(folder.resolve())
+        subfolders.sort()
         if prefixes := _prefixes(folder):
             yield _newest(folder, prefixes)
         elif holds_weights(folder):
@@ -108,10 +126,12 @@ def _newest(folder: Path, prefixes: set[Path]) -> Path:
 
 def _keys_above(path: Path) -> dict[str, str]:
     """Read `key-value` folder names, or the first generation's `key:value`, in any order."""
-    keys = {}
-    for level in path.absolute().parent.parts:
-        if is_atari_id(level):
-            keys["env_name"] = level
+    keys: dict[str, str] = {}
+    for level in Path(os.path.abspath(path)).parts:
+        if level == "checkpoints":
+            keys.clear()  # the folders above the tree are the user's own
+        elif rom_of(level):
+            keys["game folder"] = level
         elif pair := re.fullmatch(r"([a-z_]+)[-:](.*)", level):
             keys[pair[1]] = pair[2]
     return keys

@@ -11,10 +11,9 @@ def read_keys(nodes: list[Any]) -> dict[str, Any]:
     keys: dict[str, Any] = {}
     if first := convolutions[0]:
         keys["cnn_format"] = first.attr["data_format"].s.decode(errors="replace") or "NHWC"
-    if all(convolutions):
-        keys["strides"] = [
-            max(node.attr["strides"].list.i, default=1) for node in convolutions if node
-        ]
+    strides = [max(node.attr["strides"].list.i, default=0) for node in convolutions if node]
+    if len(strides) == len(convolutions) and min(strides) > 0:
+        keys["strides"] = strides
     if states := by_name.get("s_t"):
         # Before TensorFlow 1.0 a placeholder's shape was saved only as a note, or not at all.
         shapes = [states.attr["shape"].shape, *states.attr["_output_shapes"].list.shape]

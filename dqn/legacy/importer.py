@@ -3,13 +3,14 @@
 import dataclasses
 import itertools
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from dqn import weights_folder
 from dqn.config import PRESETS, Config
 from dqn.layer_sizes import LayerSizes
 from dqn.legacy import graph, tensors
-from dqn.legacy.finding import Candidate, is_atari_id
+from dqn.legacy.finding import Candidate, rom_of
 from dqn.weights_folder import LooseWeights
 from envs.lookup import Facts, inspect_env
 from rlcore import tf1_files
@@ -48,7 +49,7 @@ class _Import:
         self.is_unscoped = False
         if self.path.is_dir():
             self.kind, self.step = "per-layer weights", 0
-            self.weights = weights_folder.read_arrays(self.path)
+            self.weights = weights_folder.read_arrays(self.path, candidate.suffix)
         else:
             variables = tf1_files.read_variables(self.path)
             weights, self.step = tensors.from_checkpoint(self.path, variables)
@@ -56,6 +57,8 @@ class _Import:
             self.kind = "V1 checkpoint" if self.path.is_file() else "V2 checkpoint"
             self.is_unscoped = "l1/w" in variables
             self.graph_keys = graph.read_keys(tf1_files.read_graph(self.path) or [])
+            if not self.graph_keys and Path(f"{self.path}.meta").exists():
+                print_summary({}, ["Its .meta is damaged or holds another graph, and is ignored."])
 
     def agent(self) -> LooseWeights:
         strides = self.graph_keys.get("strides", _USUAL_STRIDES)
@@ -104,17 +107,23 @@ class _Import:
         return None
 
     def _game(self, actions: int) -> dict[str, Any]:
-        recorded = [keys.get("env_name") for keys in (self.path_keys, self.graph_keys)]
-        names = [name for name in [*recorded, self.given.get("env_name")] if name]
-        name = next(filter(is_atari_id, names), None)
-        if name is None:
-            if self.given.get("env_name"):
-                inspect_env(self.given["env_name"])  # suggests the nearest, if it is unknown
-            problem = (
-                f"is for {names[-1]}, which is no Atari id" if names else "does not name its game"
+        in_path, in_graph = self.path_keys.get("env_name"), self.graph_keys.get("env_name")
+        recorded = [in_path, in_graph, self.path_keys.get("game folder")]
+        wanted = self.given.get("env_name")
+        name = next(filter(rom_of, [*recorded, wanted]), None)
+        if wanted and rom_of(name) != rom_of(wanted):
+            has = inspect_env(wanted).spaces["actions"]["n"]
+            raise UsageError(
+                f"{self.path} does not fit {wanted}, which has {has} actions: it is an agent for "
+                f"{name}, with {actions} actions."
             )
+        if name is None:
+            if wanted:
+                inspect_env(wanted)  # suggests the nearest, if it is unknown
+            other = wanted or in_path
+            problem = f"is for {other}, which is no Atari id" if other else "does not name its game"
             raise UsageError(f"{self.path} {problem}. Give one, as in --env_name=Breakout-v0.")
-        self.found.append(f"game {name} ({'files' if name in recorded else 'flag'})")
+        self.found.append(f"game {name} ({'files' if name in recorded else '--env_name'})")
         facts = inspect_env(name)
         if facts.game in _ONCE_250_ROWS_HIGH:
             self.remarks.append(
@@ -147,6 +156,8 @@ class _Import:
             if all(map(str.isdecimal, sides)) and padded.flat_size(*map(int, sides)) == flat_size:
                 screens = f"{'x'.join(sides)} screens"
                 if source == "usual" and not flags:
+                    if self.path_keys.keys() & names:
+                        self.remarks.append("The screen size in the path does not fit the weights.")
                     self.inferred.append(f"{screens} (the usual size, and it fits the weights)")
                 else:
                     self.found.append(f"{screens} ({'flag' if flags else source})")
