@@ -282,3 +282,10 @@ def test_pickles_stay_within_reach_beside_saved_weights():
     assert_same_values(extralife.load("weights", **named), pickled)
     extralife.load(other.save(), save_weight=True)
     assert_same_values(extralife.load("weights/l1_w.pkl", **named), pickled)
+
+
+def test_values_that_fit_either_scale_are_left_to_trial_play(monkeypatch):
+    monkeypatch.setattr(evidence, "_MAX_TRUE_Q", np.inf)  # so that only their spread can decide
+    monkeypatch.setattr(evidence, "_trial", lambda *_, **__: np.zeros(8))
+    with pytest.raises(UsageError, match="--preprocessing=byte-stretch or --preprocessing=float"):
+        extralife.load(OldAgent().save())

@@ -43,12 +43,14 @@ def _by_q_values(options: list[Config], agent: LooseWeights) -> tuple[list[Confi
     """Fed bytes, a network made for 0..1 gives impossible values. The reverse hardly stirs."""
     on_bytes = [option for option in options if RECIPES[option.preprocessing].input_scale == 1]
     states = _states_of_random_play(on_bytes[0])
-    models = [_policy(option, agent).model for option in on_bytes]
-    largest = min(float(np.abs(model(states)).max()) for model in models)
-    spread = max(float(np.std(model(states / 255), axis=0).max()) for model in models)
+    # These take floats and divide by 255, so they can be fed either scale without rounding.
+    on_fractions = [option for option in options if option not in on_bytes]
+    models = [_policy(option, agent).model for option in on_fractions]
+    largest = min(float(np.abs(model(states * 255)).max()) for model in models)
+    spread = max(float(np.std(model(states), axis=0).max()) for model in models)
     reason = f"fed 0..255, |Q| reaches {largest:.3g}; fed 0..1, Q varies by {spread:.2g}"
     if largest > _MAX_TRUE_Q:
-        return [option for option in options if option not in on_bytes], reason
+        return on_fractions, reason
     return (on_bytes if spread < _NEARLY_CONSTANT else options), reason
 
 
