@@ -20,7 +20,7 @@ from envs import GymEnvironment
 from rlcore import agent_file, backend, loop, schedules
 from rlcore.backend import Tensor, keras
 from rlcore.errors import GameError
-from rlcore.interfaces import Chunk, Games, Round, SavedAgent, State
+from rlcore.interfaces import NEW_EPISODES, Chunk, Games, Round, SavedAgent, State
 from rlcore.play import PlayReport, play
 from rlcore.run import Run
 from rlcore.seeding import generator
@@ -116,7 +116,7 @@ class Agent:
                 batch.discounts,
                 batch.next_states,
                 batch.weights,
-                np.float32(self._learning_rate(at)),
+                np.float32(c.learning_rate_at(at)),
             )
             if not np.isfinite(loss):
                 raise agent_file.DivergedError(at)
@@ -155,16 +155,6 @@ class Agent:
         loss, (mean_q, error) = backend.minimize(weighted_loss, self.q_network, self.optimizer)
         return loss, mean_q, error
 
-    def _learning_rate(self, step: int) -> float:
-        c = self.config
-        return schedules.staircase(
-            step,
-            c.learning_rate,
-            c.learning_rate_decay,
-            c.learning_rate_decay_step,
-            c.learning_rate_minimum,
-        )
-
     # Both at once
 
     def run_round(self) -> Round:
@@ -191,7 +181,10 @@ class Agent:
                 metrics = learning.result()
         self._games_are_under_way = True
         self._update_actor_network()
-        metrics |= {"epsilon": self.epsilon, "learning_rate": self._learning_rate(self.step)}
+        metrics |= {
+            "epsilon": self.epsilon,
+            "learning_rate": self.config.learning_rate_at(self.step),
+        }
         return Round(metrics, scores, np.stack(all_actions))
 
     # Whole runs
@@ -231,9 +224,10 @@ class Agent:
 
     def summary(self) -> dict[str, str]:
         device = backend.describe_device(self.config)
+        rate = self.config.learning_rate_at(self.step)
         return {
             **summary.describe(self.config, self.q_network.count_params()),
-            "Schedules": f"epsilon {self.epsilon:.3g}, rate {self._learning_rate(self.step):.3g}",
+            "Schedules": f"epsilon {self.epsilon:.3g}, rate {rate:.3g}",
             "Device": f"{device}; {self.environment.workers} worker process(es)",
         }
 
@@ -267,9 +261,7 @@ class Agent:
         self._update_actor_network()
         self._rng.bit_generator.state = state["rng"]
         self._held_out_states = state["held_out_states"]
-        self.history.reset()
-        for screens in state["history"].swapaxes(0, 1):
-            self.history.add(screens)
+        self.history.restore(state["history"])
         remarks = []
         if not self.memory.restore_state(state["memory"], chunks):
             remarks.append("Replay is missing from the folder, and is refilled before learning.")
@@ -277,7 +269,7 @@ class Agent:
         if self._games_are_under_way:
             self.environment.restore_state(state["games"])
         else:
-            remarks.append("The games in progress could not be saved, so new episodes begin.")
+            remarks.append(NEW_EPISODES)
         return remarks
 
     def _variables(self) -> list[Any]:

@@ -9,7 +9,6 @@ from dqn.legacy import finding
 from dqn.legacy.finding import Candidate
 from dqn.legacy.importer import import_agent
 from rlcore import agent_file, run_folder
-from rlcore.errors import UsageError
 from rlcore.interfaces import SavedAgent
 from rlcore.progress import print_summary
 from rlcore.tf1_files import check_file
@@ -35,12 +34,3 @@ def open_one_of(candidates: list[Candidate], given: Mapping[str, Any]) -> SavedA
         if other is not chosen:
             print_summary({"Not chosen": str(other)})
     return import_agent(chosen, given)
-
-
-def refuse_old_folder(run_dir: Path) -> None:
-    """Keep a new run out of an old tree, which it would hide and `--restart` would move."""
-    if not run_folder.has_progress(run_dir) and finding.find(run_dir):
-        raise UsageError(
-            f"--run_dir={run_dir} holds an old checkpoint. To train on from it, give it as "
-            "--checkpoint, with another --run_dir or none."
-        )

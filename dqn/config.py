@@ -1,14 +1,16 @@
 """DQN's settings and presets. The defaults of `Config` are the `fast` preset on Atari."""
 
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dqn.layer_sizes import LayerSizes, parse_layer_sizes
 from envs.config import EnvConfig
 from rlcore.config import MAX_WEIGHTS
 from rlcore.errors import UsageError
 from rlcore.settings import Scope, setting
+
+if TYPE_CHECKING:
+    from envs.lookup import Facts
 
 FIXED, TUNABLE = Scope.FIXED, Scope.TUNABLE
 
@@ -97,20 +99,19 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 _HUBER = (lambda c: c.loss == "huber", "--loss=huber")
-_DECAY = (lambda c: c.learning_rate_decay < 1, "--learning_rate_decay below 1")
 _PRIORITIZED = (lambda c: c.prioritized, "--prioritized")
-_MIN_SIDE_WITHOUT_PADDING = 36
 
 
 @dataclass(frozen=True)
 class Config(EnvConfig):
     # fmt: off
+    algo: str = setting("dqn", FIXED, "The algorithm.", choices=("dqn",))
     model: str = setting("fast", FIXED, "The preset that gives the other settings their defaults.",
-                         choices=("fast", *PRESETS))
+                         choices=("fast", *PRESETS), shapes_weights=True)
     network: str = setting("small", FIXED, "The layers.",
-                           choices=("small", "nature", "classic", "mlp"))
-    dueling: bool = setting(False, FIXED, "Learn a state's value and its advantages apart.")
-    history_length: int = setting(4, FIXED, "Screens in a state.", low=1, high=64)
+                           choices=("small", "nature", "classic", "mlp"), shapes_weights=True)
+    dueling: bool = setting(False, FIXED, "Learn a state's value and its advantages apart.",
+                            shapes_weights=True)
     prioritized: bool = setting(False, FIXED, "Replay transitions with large errors more often.")
     optimizer: str = setting("adam", FIXED, "The optimiser.",
                              choices=("adam", "centered_rmsprop", "momentum_rmsprop"))
@@ -123,9 +124,6 @@ class Config(EnvConfig):
 
     double_q: bool = setting(False, TUNABLE, "Let the online network choose the target's action.")
     n_step: int = setting(5, TUNABLE, "Rewards summed before bootstrapping.", low=1, high=1000)
-    discount: float = setting(0.99, TUNABLE, "The discount per step.", low=0, high=1)
-    min_reward: float | None = setting(-1, TUNABLE, "Clip rewards from below, or none.")
-    max_reward: float | None = setting(1, TUNABLE, "Clip rewards from above, or none.")
     loss: str = setting("squared", TUNABLE, "The loss.", choices=("squared", "huber"))
     min_delta: float = setting(-1, TUNABLE, "The Huber loss is linear below this error.",
                                high=0, needs=_HUBER)
@@ -134,23 +132,12 @@ class Config(EnvConfig):
     memory_size: int = setting(250_000, TUNABLE, "Transitions in the replay.", low=1)
     batch_size: int = setting(64, TUNABLE, "Transitions in an update.", low=1, high=16_384)
     train_frequency: int = setting(32, TUNABLE, "Agent steps per update.", low=1)
-    steps_per_batch: int = setting(16, TUNABLE, "Steps that each game takes in a round.",
-                                   low=1, high=1024)
     learn_start: int = setting(10_000, TUNABLE, "Transitions to collect before learning.", low=0)
     target_q_update_step: int = setting(
         2_000, TUNABLE, "Agent steps between copies to the target network.", low=1)
     ep_start: float = setting(1.0, TUNABLE, "Epsilon until learning starts.", low=0, high=1)
     ep_end: float = setting(0.01, TUNABLE, "The final epsilon.", low=0, high=1)
     ep_end_t: int = setting(50_000, TUNABLE, "Agent steps over which epsilon falls.", low=1)
-    learning_rate: float = setting(5e-4, TUNABLE, "The first learning rate.", low=0)
-    learning_rate_decay: float = setting(0.93, TUNABLE, "What each decay multiplies the rate by.",
-                                         low=0, high=1)
-    learning_rate_decay_step: int = setting(100_000, TUNABLE, "Agent steps between decays.",
-                                            low=1, needs=_DECAY)
-    learning_rate_minimum: float = setting(1e-4, TUNABLE, "The rate decays no further than this.",
-                                           low=0, needs=_DECAY)
-    max_grad_norm: float | None = setting(10, TUNABLE, "Clip the gradient's norm, or none.",
-                                          low=1e-6)
     priority_exponent: float = setting(0.6, TUNABLE, "Alpha: 0 is uniform replay.",
                                        low=0, high=2, needs=_PRIORITIZED)
     importance_start: float = setting(0.4, TUNABLE, "The first beta of the importance weights.",
@@ -161,8 +148,11 @@ class Config(EnvConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.spaces["kind"] == "vector" and self.network != "mlp":
-            raise UsageError(f"--network={self.network} needs pixels; {self.env_name} has none.")
+        if self.spaces["actions"]["type"] != "Discrete":
+            raise UsageError(
+                f"DQN needs a Discrete action space, but {self.env_name} has "
+                f"{self.spaces['actions']['type']}. Use --algo=ppo."
+            )
         screen = self.screen_height, self.screen_width
         if self.layers:
             weights = LayerSizes(**self.layers).kernel_weights(self.history_length, *screen)
@@ -170,18 +160,12 @@ class Config(EnvConfig):
                 raise UsageError(
                     f"The layers claim {weights:,} weights; the limit is {MAX_WEIGHTS:,}."
                 )
-        elif self.network in ("nature", "classic") and min(screen) < _MIN_SIDE_WITHOUT_PADDING:
-            raise UsageError(
-                f"--network={self.network} needs a --screen_height and --screen_width of at least "
-                f"{_MIN_SIDE_WITHOUT_PADDING}."
-            )
-        low, high = self.min_reward, self.max_reward
-        if low is not None and high is not None and low > high:
-            raise UsageError(f"--min_reward={low} is above --max_reward={high}.")
+        self.check_network(self.network, is_resized=bool(self.layers))
 
     @classmethod
-    def preset(cls, model: str, kind: str) -> dict[str, Any]:
-        values = _FAST_BY_KIND[kind] if model == "fast" else PRESETS[model]
+    def preset(cls, algo: str | None, model: str, facts: "Facts") -> dict[str, Any]:
+        kind = facts.spaces["kind"]
+        values = _FAST_BY_KIND.get(kind, {}) if model == "fast" else PRESETS[model]
         return {**values, "network": "mlp"} if kind == "vector" else values
 
 
@@ -192,9 +176,7 @@ def get_config(**settings: Any) -> Config:
     that of the run being resumed, then the preset's, then the default.
     """
     # These load the emulator, which --help has no need of.
-    from dqn.checkpoints import open_agent, refuse_old_folder
+    from dqn.checkpoints import open_agent
     from envs.resolve import resolve_for_training
 
-    config = resolve_for_training(Config, settings, open_agent)
-    refuse_old_folder(Path(str(config.run_dir)))
-    return config
+    return resolve_for_training(Config, settings, open_agent)

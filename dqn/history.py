@@ -1,32 +1,5 @@
-"""The last few screens of each game, which together are its state."""
+"""DQN-tensorflow's name for the stack of screens, which every algorithm uses."""
 
-import numpy as np
+from envs.history import History
 
-from dqn.config import Config
-from envs.preprocessing import Preprocessor
-
-
-class History:
-    def __init__(self, config: Config) -> None:
-        screen = Preprocessor(config)
-        self._length = config.history_length
-        self._states = np.zeros((config.envs, self._length, *screen.shape), screen.dtype)
-        self._is_empty = True
-
-    def add(self, screens: np.ndarray, starts: np.ndarray | None = None) -> None:
-        """Append one screen per game. The first screen of a game fills its whole history."""
-        newest = np.asarray(screens)[:, None]
-        if self._is_empty:
-            self._states, self._is_empty = newest.repeat(self._length, axis=1), False
-            return
-        self._states = np.concatenate([self._states[:, 1:], newest], axis=1)
-        if starts is not None:
-            self._states[starts] = newest[starts]
-
-    def reset(self) -> None:
-        """Forget everything: the next screens start new games."""
-        self._states, self._is_empty = np.zeros_like(self._states), True
-
-    def get(self) -> np.ndarray:
-        """Return states [games, history_length, ...], oldest screen first, in any `cnn_format`."""
-        return self._states
+__all__ = ["History"]

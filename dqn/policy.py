@@ -1,6 +1,6 @@
 """A Q-network as a player."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -9,15 +9,8 @@ from dqn.history import History
 from dqn.networks import build_q_network
 from envs.preprocessing import Preprocessor
 from rlcore.backend import compiled, keras
-from rlcore.interfaces import SavedAgent
+from rlcore.interfaces import Prediction, SavedAgent
 from rlcore.seeding import generator
-
-
-class Prediction(NamedTuple):
-    action: int
-    q_values: np.ndarray
-    value: None = None
-    probabilities: None = None
 
 
 class Policy:
@@ -49,7 +42,7 @@ class Policy:
         action = epsilon_greedy(q_values, self.epsilon, self._rng)[0]
         return Prediction(int(action) + self.config.spaces["actions"]["start"], q_values[0])
 
-    def act(self, screens: np.ndarray, active: np.ndarray) -> np.ndarray:
+    def act(self, screens: np.ndarray, active: np.ndarray, rngs: object) -> np.ndarray:
         """Return the greedy action in each active game."""
         self._history.add(screens)
         actions = np.zeros(len(screens), np.int64)

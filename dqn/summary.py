@@ -20,10 +20,8 @@ def describe(config: Config, parameters: int) -> dict[str, str]:
     replay = config.memory_size * bytes_per_transition(config)
     stored = replay / _ATARI_COMPRESSION if config.spaces["kind"] == "atari" else replay
     disk = 2 * stored + _NETWORK_COPIES_ON_DISK * 4 * parameters
-    size = "x".join(map(str, Preprocessor(config).shape))
-    seen = f"{size} numbers" if config.spaces["kind"] == "vector" else f"{size} pictures"
     return {
-        "Game": f"{config.env_name}, {config.envs} at once, seen as {seen}",
+        "Game": f"{config.env_name}, {config.envs} at once, seen as {Preprocessor(config)}",
         "Agent": ", ".join([*agent, f"{parameters:,} weights", f"seed {config.random_seed}"]),
         "Needs": f"about {format_bytes(bytes_needed(config))} of memory for a replay of "
         f"{config.memory_size:,}, and up to {format_bytes(disk)} of disk",

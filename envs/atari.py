@@ -7,6 +7,7 @@ import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
+from envs.env_state import Restorable
 from rlcore.interfaces import State
 
 _ENTRY_POINT = "ale_py.env:AtariEnv"
@@ -42,7 +43,7 @@ def register_old_ids() -> None:
             gymnasium.register(name, _ENTRY_POINT, kwargs={**spec.kwargs, "frameskip": skip})
 
 
-class Atari(gymnasium.Env[np.ndarray, int]):
+class Atari(gymnasium.Env[np.ndarray, int], Restorable):
     """Plays as ale-py's `AtariEnv` does, but can be saved in the middle of a game.
 
     The emulator's own snapshot leaves out two things. One is the action that may stick, so

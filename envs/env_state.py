@@ -1,20 +1,30 @@
 """Lists and restores the state of the environments where that can be done exactly."""
 
+import abc
 from typing import Any
 
 import gymnasium
 import numpy as np
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 
-from envs.atari import Atari
 from rlcore.interfaces import State
 
 Env = gymnasium.Env[Any, Any]
 
 
+class Restorable(abc.ABC):
+    """An environment of ours that lists its own state."""
+
+    @abc.abstractmethod
+    def list_state(self) -> State: ...
+
+    @abc.abstractmethod
+    def restore_state(self, state: State) -> None: ...
+
+
 def list_env_state(env: Env) -> State | None:
     """Return the state of the game in progress, or None if some of it is out of reach."""
-    if isinstance(env, Atari):
+    if isinstance(env, Restorable):
         return env.list_state()
     wrappers = _wrappers(env)
     core: Any = env.unwrapped
@@ -30,7 +40,7 @@ def list_env_state(env: Env) -> State | None:
 
 
 def restore_env_state(env: Env, state: State) -> None:
-    if isinstance(env, Atari):
+    if isinstance(env, Restorable):
         env.restore_state(state)
         return
     env.reset()

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 import gymnasium
 import numpy as np
 
+from envs.actions import action_decoder
 from envs.atari import Atari
 from envs.config import EnvConfig
 from envs.env_state import list_env_state, restore_env_state
-from envs.preprocessing import Preprocessor
+from envs.preprocessing import Preprocessor, preprocessor_for
+from envs.sc2.maps import CRASHED
 from rlcore.interfaces import State
 from rlcore.seeding import generator
 
@@ -21,6 +23,7 @@ class Step(NamedTuple):
     terminated: bool
     truncated: bool
     life_lost: bool
+    crashed: bool  # the game's process did, so the episode is truncated and has no score
     score: float  # of the game that took the step, so far: raw, over all its lives
     final_screen: np.ndarray | None
 
@@ -29,8 +32,8 @@ class Game:
     def __init__(self, make_env: Callable[[], gymnasium.Env[Any, Any]], config: EnvConfig) -> None:
         self.env = make_env()
         self._config = config
-        self._preprocess = Preprocessor(config)
-        self._first_action = config.spaces["actions"]["start"]
+        self._preprocess = preprocessor_for(config)
+        self._decode = action_decoder(config)
         self._pools_frames = False
         if isinstance(self.env, Atari):
             self.env.buttons = config.buttons or self.env.buttons
@@ -38,7 +41,7 @@ class Game:
             self._pools_frames = self.env.frame_skip == (1, 1) and config.preprocessing == "area"
         self._rng = np.random.default_rng()
         self._observation: Any = None
-        self._score, self._lives = 0.0, 0
+        self._score, self._lives, self._crashed = 0.0, 0, False
 
     def reset(self, seed: int | None = None) -> np.ndarray:
         if seed is not None:
@@ -49,7 +52,7 @@ class Game:
             noops //= 2  # the game ended before the agent's first move, so it does not count
         return self._preprocess(self._observation)
 
-    def step(self, action: int) -> Step:
+    def step(self, action: Any) -> Step:
         lives, reward = self._lives, 0.0
         frames: list[Any] = []  # the last two
         for _ in range(self._config.action_repeat):
@@ -59,7 +62,7 @@ class Game:
                 break
         pooled = np.maximum(frames[0], frames[-1]) if self._pools_frames else self._observation
         screen = self._preprocess(pooled)
-        outcome = reward, terminated, truncated, self._lives < lives, self._score
+        outcome = reward, terminated, truncated, self._lives < lives, self._crashed, self._score
         if terminated or truncated:
             return Step(self.reset(), *outcome, screen)
         return Step(screen, *outcome, None)
@@ -68,9 +71,9 @@ class Game:
         """Return the game as RGB, or None if it can neither draw itself nor is made of pixels."""
         if isinstance(self.env, Atari) or self.env.render_mode == "rgb_array":
             return np.asarray(self.env.render(), np.uint8)
-        if self._config.spaces["kind"] == "vector":
+        if not self._config.has_pixels:
             return None
-        picture = np.atleast_3d(self._preprocess.as_picture(self._observation))
+        picture = np.atleast_3d(Preprocessor(self._config).as_picture(self._observation))
         return picture if picture.shape[2] == 3 else picture[..., -1:].repeat(3, axis=2)
 
     def list_state(self) -> State | None:
@@ -90,15 +93,18 @@ class Game:
         """Begin a game, and tell whether it outlasted the no-ops."""
         self._observation, info = self.env.reset(seed=seed)
         self._score, self._lives = 0.0, int(info.get("lives", 0))
-        return not any(any(self._act(0)[1:]) for _ in range(noops))
+        space = self._decode.space
+        noop = np.zeros(space.shape, space.dtype)
+        return not any(any(self._act(noop)[1:]) for _ in range(noops))
 
-    def _act(self, action: int) -> tuple[float, bool, bool]:
+    def _act(self, action: Any) -> tuple[float, bool, bool]:
         self._observation, raw_reward, terminated, truncated, info = self.env.step(
-            self._first_action + action
+            self._decode(action)
         )
         reward = float(raw_reward)
         if not math.isfinite(reward):
             raise ValueError(f"The environment gave a reward of {reward}.")
         self._score += reward
         self._lives = int(info.get("lives", self._lives))
+        self._crashed = CRASHED in info
         return reward, bool(terminated), bool(truncated)

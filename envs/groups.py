@@ -100,7 +100,8 @@ class WorkerGroup:
             self._process.wait(_SECONDS_TO_EXIT)
         except subprocess.TimeoutExpired:
             self._process.kill()
-            self._process.wait()
+        if self._process.wait():
+            _kill_group(self._process.pid)
 
 
 def serve() -> None:
@@ -130,4 +131,12 @@ def _exit_with(parent: psutil.Process) -> None:
     """A worker stuck inside its environment would never notice the closed pipe."""
     while parent.is_running() and os.getppid() == parent.pid:
         time.sleep(1)
+    _kill_group(os.getpid())
     os._exit(1)
+
+
+def _kill_group(worker_id: int) -> None:
+    """End the processes, such as StarCraft's, that a worker began and could not close."""
+    if os.name == "posix":
+        with contextlib.suppress(ProcessLookupError, PermissionError):  # there were none
+            os.killpg(worker_id, signal.SIGKILL)

@@ -17,12 +17,14 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
 from envs.atari import Atari, is_plain_atari, register_old_ids
+from envs.config import EnvConfig
+from envs.sc2 import maps
 from envs.spaces import describe_spaces
 from rlcore.errors import UsageError, suggestion
 
 Env = gymnasium.Env[Any, Any]
 Source = str | Callable[[], Env]
-_OUR_PACKAGES = ("dqn", "envs", "extralife", "rlcore")
+_OUR_PACKAGES = ("a2c", "dqn", "envs", "extralife", "rlcore")
 
 
 class Facts(NamedTuple):
@@ -40,9 +42,20 @@ class Facts(NamedTuple):
 
 def inspect_env(source: Source) -> Facts:
     """Make the environment once, to learn its spaces and dynamics."""
+    if isinstance(source, str) and maps.is_starcraft(source):
+        return _inspect_starcraft(source)
     if isinstance(source, str) and is_plain_atari(_find_spec(source)):
         return _inspect_atari(source)
     return _inspect(source)
+
+
+def _inspect_starcraft(env_name: str) -> Facts:
+    mini_game = maps.find(env_name)
+    if maps.is_real_game(env_name):
+        from envs.sc2.real_game import check_installed
+
+        check_installed(mini_game)
+    return Facts(env_name, maps.SPACES, frame_cap=mini_game.loops)
 
 
 def _inspect(source: Source) -> Facts:
@@ -64,14 +77,32 @@ def _inspect(source: Source) -> Facts:
 _inspect_atari = functools.cache(_inspect)  # loading a ROM is slow, and a ROM never changes
 
 
-def env_maker(source: Source, pictures: bool = False) -> Callable[[], Env]:
+def env_maker(
+    source: Source, pictures: bool = False, config: EnvConfig | None = None
+) -> Callable[[], Env]:
     """Return a function that makes the environment, here or in a worker process."""
     if callable(source):
         return source
+    if maps.is_starcraft(source):
+        assert config is not None
+        return _starcraft_maker(config)
     spec = _find_spec(source)
     if is_plain_atari(spec):
         return functools.partial(Atari, **spec.kwargs)
     return functools.partial(_make_with_pictures if pictures else gymnasium.make, spec)
+
+
+def _starcraft_maker(config: EnvConfig) -> Callable[[], Env]:
+    """pysc2 takes a second to import, so only StarCraft's runs do that."""
+    arguments = maps.find(config.env_name).name, config.res, config.step_mul
+    if maps.is_simulated(config.env_name):
+        from envs.sc2.simulator.env import Simulator
+
+        return functools.partial(Simulator, *arguments)
+    from envs.sc2.real_game import RealGame, prepare_replay_folder
+
+    folder = prepare_replay_folder(config.replay_dir) if config.replay_dir else None
+    return functools.partial(RealGame, *arguments, folder, config.replay_every)
 
 
 def _make_with_pictures(spec: EnvSpec) -> Env:
@@ -86,9 +117,8 @@ def _find_spec(env_name: str) -> EnvSpec:
     if module:
         _import_from_user(module)
     if env_id not in gymnasium.registry:
-        nearest = suggestion(
-            f"ALE/{env_id}" if f"ALE/{env_id}" in gymnasium.registry else env_id, gymnasium.registry
-        )
+        known = [*gymnasium.registry, *maps.IDS]
+        nearest = suggestion(f"ALE/{env_id}" if f"ALE/{env_id}" in known else env_id, known)
         advice = f" Importing {module} did not register it." if module else ""
         raise UsageError(f"There is no environment {env_id!r}.{advice}{nearest}")
     return gymnasium.registry[env_id]

@@ -1,6 +1,6 @@
 """Turns a raw observation into a screen: what the agent sees, in training and ever after."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cv2
 import numpy as np
@@ -10,6 +10,17 @@ from envs.config import EnvConfig
 from envs.old_screens import RECIPES
 from envs.spaces import has_channels_first, rebuild
 from rlcore.errors import UsageError
+
+if TYPE_CHECKING:
+    from envs.sc2.encoding import FeaturePreprocessor
+
+
+def preprocessor_for(config: EnvConfig) -> "Preprocessor | FeaturePreprocessor":
+    if not config.is_starcraft:
+        return Preprocessor(config)
+    from envs.sc2.encoding import FeaturePreprocessor  # only StarCraft waits for pysc2's import
+
+    return FeaturePreprocessor(config)
 
 
 class Preprocessor:
@@ -32,6 +43,16 @@ class Preprocessor:
         self.input_scale = (
             self._old_recipe.input_scale if self._old_recipe else 1 if is_float else 1 / 255
         )
+
+    @property
+    def space(self) -> spaces.Box:
+        low, high = (0, 255) if self.dtype == np.uint8 else (-np.inf, np.inf)
+        dtype: Any = self.dtype
+        return spaces.Box(low, high, self.shape, dtype)
+
+    def __str__(self) -> str:
+        size = "x".join(map(str, self.shape))
+        return f"{size} numbers" if self._kind == "vector" else f"{size} pictures"
 
     def __call__(self, observation: Any) -> np.ndarray:
         if self._kind == "atari":

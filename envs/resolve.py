@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 
 from envs.config import EnvConfig
 from envs.lookup import Facts, Source, inspect_env
-from rlcore import run_folder
+from envs.sc2 import maps
+from rlcore import run_folder, tf1_folders
 from rlcore.errors import UsageError
 from rlcore.interfaces import SavedAgent
 from rlcore.settings import LEARNING, Scope
@@ -16,17 +17,6 @@ from rlcore.settings import LEARNING, Scope
 C = TypeVar("C", bound=EnvConfig)
 Opener = Callable[[str, Mapping[str, Any]], SavedAgent]  # of a checkpoint and the given settings
 
-# An agent can play under other values of these than it learned with.
-PLAYING_RULES = {
-    "env_name",
-    "action_repeat",
-    "random_start",
-    "random_seed",
-    "test_ep",
-    "test_max_steps",
-}
-# A new run must keep these to use another's weights.
-_SHAPES_WEIGHTS = {"network", "dueling", "history_length", "screen_height", "screen_width"}
 # An old checkpoint can be read in several ways, each of which makes another run.
 _READS_WEIGHTS = {"saved_format", "preprocessing"}
 _IN_NAME_ALREADY = {"env_name", "spaces", "algo", "model", "random_seed"}
@@ -54,6 +44,8 @@ def resolve_for_training(cls: type[C], settings: Mapping[str, Any], open_agent: 
         run_folder.refuse_fixed_changes(cls, saved, {**given_with_folder, **found})
         config = _build(cls, saved, {**given_with_folder, **found})
     config.refuse_idle(given)
+    if not run_folder.has_progress(folder := Path(str(config.run_dir))):
+        _refuse_old_folder(folder)
     return config
 
 
@@ -64,17 +56,13 @@ def resolve_for_playing(
     given, function = _convert(cls, settings)
     rules = cls.rules()
     kept = [
-        name
-        for name in given
-        if rules[name].scope is not Scope.SESSION and name not in PLAYING_RULES
+        name for name in given if rules[name].scope is not Scope.SESSION and not rules[name].in_play
     ]
     _refuse_changes(agent, given, kept)
     _build(cls, agent.settings, {})  # refuses damaged settings before anything relies on them
     if function or "env_name" in given or needs_env:
-        given = (
-            _moved_to(function or given.get("env_name") or _saved_env_name(agent.settings), agent)
-            | given
-        )
+        source = function or given.get("env_name") or _saved_env_name(agent.settings)
+        given = _moved_to(inspect_env(source), source, agent) | given
     config = _build(cls, agent.settings, given)
     config.refuse_idle(given)
     return config
@@ -94,25 +82,13 @@ def _resumed_settings(run_dir: str | None, given: Mapping[str, Any]) -> dict[str
 
 def _for_new_run(cls: type[C], given: dict[str, Any], function: Any, open_agent: Opener) -> C:
     if given.get("checkpoint"):
-        agent = open_agent(given["checkpoint"], given)
-        _refuse_changes(agent, given, given.keys() & (_SHAPES_WEIGHTS | _READS_WEIGHTS | {"model"}))
-        trained = _build(cls, agent.settings, {})
-        source = function or given.get("env_name") or _saved_env_name(agent.settings)
-        base = cls.preset(trained.model, trained.spaces["kind"]) | trained.values(*LEARNING)
-        base |= _moved_to(source, agent) | {"checkpoint": None, "starting_agent": agent}
-        if agent.step >= given.get("max_step", math.inf):
-            raise UsageError(
-                f"{agent.path} is at step {agent.step:,} already, and --max_step counts those "
-                "steps too. Raise it."
-            )
-        if agent.step >= (usual_length := base.get("max_step", cls.max_step)):
-            base["max_step"] = agent.step + usual_length
+        base = _inherited(cls, open_agent(given["checkpoint"], given), given, function)
     else:
         facts = inspect_env(function or given.get("env_name", cls.env_name))
         base = {
             "action_repeat": facts.default_action_repeat,
             "random_start": cls.random_start if facts.game else 0,
-            **cls.preset(given.get("model", cls.model), facts.spaces["kind"]),
+            **cls.preset(given.get("algo"), given.get("model", cls.model), facts),
             **_found_in(facts, function),
         }
     config, usual = cls(**base | given), cls(**base).values(*LEARNING)
@@ -129,19 +105,43 @@ def _for_new_run(cls: type[C], given: dict[str, Any], function: Any, open_agent:
     return dataclasses.replace(config, run_dir=str(folder))
 
 
+def _inherited(
+    cls: type[C], agent: SavedAgent, given: dict[str, Any], function: Any
+) -> dict[str, Any]:
+    """Return the settings that a new run takes from the agent that it starts from."""
+    trained, rules = _build(cls, agent.settings, {}), cls.rules()
+    binding = [name for name in given if rules[name].shapes_weights or name in _READS_WEIGHTS]
+    _refuse_changes(agent, given, binding)
+    source = function or given.get("env_name") or _saved_env_name(agent.settings)
+    facts, algo = inspect_env(source), given.get("algo", trained.algo)
+    moved = _moved_to(facts, source, agent)
+    base = cls.preset(algo, trained.model, facts)
+    # One algorithm's rates and weights would not suit another.
+    base |= trained.values(*LEARNING) if algo == trained.algo else trained.values(Scope.FIXED)
+    base |= moved | {"algo": algo, "checkpoint": None, "starting_agent": agent}
+    if agent.step >= given.get("max_step", math.inf):
+        raise UsageError(
+            f"{agent.path} is at step {agent.step:,} already, and --max_step counts those "
+            "steps too. Raise it."
+        )
+    if agent.step >= (usual_length := base.get("max_step", cls.max_step)):
+        base["max_step"] = agent.step + usual_length
+    return base
+
+
 def _found_in(facts: Facts, source: Source | None) -> dict[str, Any]:
     make_env = source if callable(source) else None
     return {"env_name": facts.name, "spaces": facts.spaces, "make_env": make_env}
 
 
-def _moved_to(source: Source, agent: SavedAgent) -> dict[str, Any]:
+def _moved_to(facts: Facts, source: Source, agent: SavedAgent) -> dict[str, Any]:
     """Return the settings that put an agent in this environment, if it fits there."""
-    facts, trained_in = inspect_env(source), agent.settings["spaces"]
+    trained_in = agent.settings["spaces"]
     for part in ("actions", "kind", *(["observations"] if facts.game is None else [])):
         if facts.spaces[part] != trained_in.get(part):
             had, has = trained_in[part], facts.spaces[part]
             if part == "actions":
-                had, has = (f"{space['n']} from {space['start']}" for space in (had, has))
+                had, has = _in_words(had), _in_words(has)
             raise UsageError(
                 f"{agent.path} does not fit {facts.name}: it was trained on "
                 f"{agent.settings['env_name']}, with {part} {had}, not {has}."
@@ -158,7 +158,15 @@ def _moved_to(source: Source, agent: SavedAgent) -> dict[str, Any]:
         usual = 4 if "NoFrameskip" in agent.settings["env_name"] else 1
         beyond = max(agent.settings["action_repeat"] // usual, 1)
         moved["action_repeat"] = beyond * facts.default_action_repeat
+    if maps.is_real_game(facts.name) and maps.is_simulated(agent.settings["env_name"]):
+        moved["envs"] = maps.REAL_GAMES
     return moved
+
+
+def _in_words(actions: Mapping[str, Any]) -> str:
+    if actions["type"] == "Box":
+        return f"from {actions['low']} to {actions['high']}"
+    return f"{actions['n']} from {actions['start']}" if "n" in actions else "of StarCraft"
 
 
 def _saved_env_name(saved: Mapping[str, Any]) -> str:
@@ -195,3 +203,13 @@ def _build(cls: type[C], saved: Mapping[str, Any], given: Mapping[str, Any]) -> 
         return cls(**{**saved, **given})
     except (KeyError, TypeError) as error:
         raise UsageError(f"The saved settings are damaged: {error!r}") from error
+
+
+def _refuse_old_folder(folder: Path) -> None:
+    """Keep a new run out of an old tree, which it would hide and `--restart` would move."""
+    for inner in tf1_folders.walk(folder):
+        if tf1_folders.newest_in(inner) or any(inner.glob("l1_w.*")):
+            raise UsageError(
+                f"--run_dir={folder} holds an old checkpoint. To train on from it, give it as "
+                "--checkpoint, with another --run_dir or none."
+            )

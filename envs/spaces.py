@@ -17,15 +17,27 @@ _RANGES_OF_BRIGHTNESS = ([0, 1], [-1, 1], [0, 255])  # other numbers might not s
 
 def describe_spaces(env: gymnasium.Env[Any, Any], env_name: str) -> dict[str, Any]:
     """Return the `kind` (atari, pixels or vector), `observations` and `actions`."""
-    if not isinstance(env.action_space, spaces.Discrete):
-        raise UsageError(
-            f"DQN needs a Discrete action space, but {env_name} has {_one_line(env.action_space)}."
-        )
+    actions = _describe_actions(env.action_space, env_name)
     observations = _describe(env.observation_space)
     kind = (
         "atari" if isinstance(env, Atari) else "pixels" if _is_picture(observations) else "vector"
     )
-    return {"kind": kind, "observations": observations, "actions": _describe(env.action_space)}
+    return {"kind": kind, "observations": observations, "actions": actions}
+
+
+def _describe_actions(space: gymnasium.Space[Any], env_name: str) -> dict[str, Any]:
+    if isinstance(space, spaces.Discrete):
+        return _describe(space)
+    if not (isinstance(space, spaces.Box) and space.dtype.kind == "f"):
+        raise UsageError(
+            f"Actions must be Discrete or a Box of floats, but {env_name} has {_one_line(space)}."
+        )
+    low, high = (
+        [bound if math.isfinite(bound) else None for bound in bounds.ravel().tolist()]
+        for bounds in (space.low, space.high)
+    )
+    shape, dtype = list(space.shape), str(space.dtype)
+    return {"type": "Box", "shape": shape, "dtype": dtype, "low": low, "high": high}
 
 
 def has_channels_first(shape: list[int]) -> bool:

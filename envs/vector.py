@@ -11,25 +11,29 @@ import gymnasium
 import numpy as np
 from gymnasium.vector.utils import batch_space
 
+from envs.actions import action_decoder
 from envs.config import EnvConfig
 from envs.game import Game, Step
 from envs.groups import Arguments, LocalGroup, WorkerGroup
 from envs.lookup import env_maker, inspect_env
-from envs.preprocessing import Preprocessor
+from envs.preprocessing import preprocessor_for
+from envs.sc2.maps import MAX_REAL_GAMES_IN_PLAY, is_real_game, is_simulated
 from rlcore import machine
 from rlcore.errors import GameError, UsageError
 from rlcore.interfaces import Dynamics, State
 from rlcore.seeding import draw_seed, generator
 
 _MAX_GAMES_IN_PLAY = 32
+_FRAMES_PER_SECOND = {"atari": 60, "sc2": 64}  # StarCraft is shown at four times its normal speed
+_OTHER_STEPS_PER_SECOND = 30
 
 
 class GymEnvironment(gymnasium.vector.VectorEnv[Any, Any, Any]):
     """`config.envs` games. A lost life ends the return, unless `env_type` is simple.
 
-    A game that ends is reset within the same step. Rewards are raw, and actions count from 0.
-    `info` holds, for each game, `score` (so far, or final), `life_lost`, and `final_obs`: the
-    true last screen where the game ended, else None.
+    A game that ends is reset within the same step. Rewards are raw, and actions are those of
+    `envs.actions`. `info` holds, for each game, `score` (so far, or final), `life_lost`, `crashed`
+    (the episode is void), and `final_obs`: the true last screen where the game ended, else None.
     """
 
     metadata = {"autoreset_mode": gymnasium.vector.AutoresetMode.SAME_STEP}  # noqa: RUF012
@@ -39,7 +43,8 @@ class GymEnvironment(gymnasium.vector.VectorEnv[Any, Any, Any]):
         self.num_envs = config.envs
         source = config.make_env or config.env_name
         facts = inspect_env(source)
-        fewest, most = (frames * config.action_repeat for frames in facts.frame_skip)
+        repeat = config.step_mul if config.is_starcraft else config.action_repeat
+        fewest, most = (frames * repeat for frames in facts.frame_skip)
         self.dynamics = Dynamics(
             config.env_name,
             facts.game,
@@ -47,20 +52,23 @@ class GymEnvironment(gymnasium.vector.VectorEnv[Any, Any, Any]):
             facts.sticky_actions,
             config.random_start,
             facts.frame_cap,
+            is_simulated(config.env_name),
         )
-        screen = Preprocessor(config)
-        low, high = (0, 255) if screen.dtype == np.uint8 else (-np.inf, np.inf)
-        self.single_observation_space = gymnasium.spaces.Box(
-            low, high, screen.shape, screen.dtype.type
+        frame_rate = _FRAMES_PER_SECOND.get(config.spaces["kind"])
+        self.steps_per_second = (
+            frame_rate / ((fewest + most) / 2) if frame_rate else _OTHER_STEPS_PER_SECOND
         )
-        self.single_action_space = gymnasium.spaces.Discrete(config.action_count)
+        screen = preprocessor_for(config)
+        self.single_observation_space = screen.space
+        self.single_action_space = action_decoder(config).space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._sat_out = Step(np.zeros(screen.shape, screen.dtype), 0, False, False, False, 0, None)
+        blank = np.zeros(screen.shape, screen.dtype)
+        self._sat_out = Step(blank, 0, False, False, False, False, 0, None)
         self._is_seeded = False
         self.watcher: Callable[[], None] | None = None  # called after every step
 
-        make_env = env_maker(source, pictures or config.display)
+        make_env = env_maker(source, pictures or config.display, config)
         make_game = functools.partial(
             Game, make_env, dataclasses.replace(config, starting_agent=None)
         )
@@ -79,7 +87,7 @@ class GymEnvironment(gymnasium.vector.VectorEnv[Any, Any, Any]):
         if not isinstance(seed, Sequence):
             seed = [draw_seed(generator(seed, "game", index)) for index in range(self.num_envs)]
         self._is_seeded = True
-        return np.stack(self._call("reset", [(one,) for one in seed])), {}
+        return self._stack(self._call("reset", [(one,) for one in seed])), {}
 
     def step(
         self, actions: Any, active: np.ndarray | None = None
@@ -89,17 +97,18 @@ class GymEnvironment(gymnasium.vector.VectorEnv[Any, Any, Any]):
         if active is not None:
             arguments = [one if on else None for one, on in zip(arguments, active, strict=True)]
         steps = [step or self._sat_out for step in self._call("step", arguments)]
-        *columns, final_screens = zip(*steps, strict=True)
-        screens, rewards, terminated, truncated, life_lost, scores = map(np.array, columns)
+        screens, *columns, final_screens = zip(*steps, strict=True)
+        rewards, terminated, truncated, life_lost, crashed, scores = map(np.array, columns)
         info = {
             "score": scores,
             "life_lost": life_lost & (self.config.env_type == "detail"),
+            "crashed": crashed,
             "final_obs": np.fromiter(final_screens, object),
             "_final_obs": terminated | truncated,
         }
         if self.watcher:
             self.watcher()
-        return screens, rewards, terminated, truncated, info
+        return self._stack(screens), rewards, terminated, truncated, info
 
     def picture(self) -> np.ndarray:
         picture: np.ndarray | None = self._call("picture", [(), *[None] * (self.num_envs - 1)])[0]
@@ -123,6 +132,10 @@ class GymEnvironment(gymnasium.vector.VectorEnv[Any, Any, Any]):
 
     def close_extras(self, **_: Any) -> None:
         self._close_groups()
+
+    def _stack(self, screens: Sequence[np.ndarray]) -> np.ndarray:
+        # Without the dtype, NumPy would work out a common one for records, which is slow.
+        return np.array(list(screens), self._sat_out.screen.dtype)
 
     def _call(self, method: str, arguments: Arguments) -> list[Any]:
         if len(arguments) != self.num_envs:
@@ -151,11 +164,15 @@ class SimpleGymEnvironment(GymEnvironment):
 def worker_count(config: EnvConfig) -> int:
     if config.workers is not None:
         return config.workers
+    if is_real_game(config.env_name):
+        return config.envs  # a worker mostly waits for its game's own process
     return 0 if config.make_env else machine.half_the_cores()  # a function may share its state
 
 
 def playing_config(config: EnvConfig, count: int) -> EnvConfig:
     """Return the settings for playing `count` games. With no learning, they get all the cores."""
+    if is_real_game(config.env_name):
+        return dataclasses.replace(config, envs=min(count, config.envs, MAX_REAL_GAMES_IN_PLAY))
     workers = worker_count(config) * (2 if config.workers is None else 1)
     return dataclasses.replace(config, envs=min(count, _MAX_GAMES_IN_PLAY), workers=workers)
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from extralife.shadowing import refuse_shadowed_packages
 
 if TYPE_CHECKING:
-    from dqn.policy import Policy
+    from rlcore.interfaces import Policy
 
 __all__ = ["load", "train"]
 
@@ -31,9 +31,9 @@ def train(env_name: str | Callable[[], Any], **settings: Any) -> "Policy":
 
 
 def load(path: str | PathLike[str], **overrides: Any) -> "Policy":
-    """Load an agent file, the best agent of a run folder, or a checkpoint of DQN-tensorflow.
+    """Load an agent file, the best agent of a run folder, or a checkpoint of an old program.
 
-    Overrides are named like the flags. The policy is greedy unless `test_ep` is given.
+    Overrides are named like the flags. The policy has an epsilon only if `test_ep` is given.
     """
     refuse_shadowed_packages()
     from extralife import playing

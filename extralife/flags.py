@@ -1,27 +1,25 @@
 """The flags, which are the fields of the settings plus a few that choose what the command does."""
 
-import sys
 import textwrap
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from absl import flags
 
-from dqn.config import Config
+from envs.config import EnvConfig
+from extralife import algorithms, old_flags
 from rlcore.errors import UsageError, suggestion
-from rlcore.settings import Scope
+from rlcore.settings import Scope, Settings
 
 _USAGE = """\
 Train an agent:  extralife --env_name=Breakout-v0 --is_train
 Then watch it:   extralife --env_name=Breakout-v0 --is_train=False --display
 
-Defaults are those of the fast preset on Atari; other presets and environments change them.
+The algorithm, the preset and the kind of environment change the defaults shown here.
 """
+_SCOPES = (Scope.FIXED, Scope.PLAN, Scope.SESSION, Scope.TUNABLE)
 _MODES = ("train", "play", "convert")
 _COMMAND_SWITCHES = {
     "is_train": "Train (the default), or with --is_train=False play.",
-    "load_weight": "The same as --checkpoint=weights.",
-    "cpu": "The same as --use_gpu=False.",
     "json": "Print one JSON object on standard output, and all else on standard error.",
     "help": "Show this page.",
 }
@@ -43,7 +41,12 @@ def parse(arguments: list[str]) -> Command:
     try:
         _, *stray = known(["extralife", *arguments])
     except flags.UnrecognizedFlagError as error:
-        advice = suggestion(f"--{error.flagname}", [f"--{name}" for name in known])
+        replaced = old_flags.REPLACED.get(error.flagname)
+        advice = (
+            f" {replaced}"
+            if replaced
+            else suggestion(f"--{error.flagname}", [f"--{name}" for name in known])
+        )
         raise UsageError(
             f"There is no flag --{error.flagname}.{advice or ' See --help.'}"
         ) from None
@@ -52,6 +55,7 @@ def parse(arguments: list[str]) -> Command:
     if stray:
         raise UsageError(_explain_stray(stray[0], arguments))
     typed: dict[str, Any] = {name: known[name].value for name in known if known[name].present}
+    typed = old_flags.translate(typed)
     typed.pop("h", None)  # the short name of --help
     wants_help, as_json = typed.pop("help", False), typed.pop("json", False)
     is_train = typed.pop("is_train", None)
@@ -64,37 +68,35 @@ def parse(arguments: list[str]) -> Command:
     output = typed.pop("output", None)
     if (mode == "convert") != bool(output) and not wants_help:
         raise UsageError("--mode=convert and --output=FILE.keras go together.")
-    return Command("help" if wants_help else mode, as_json, output, _without_aliases(typed))
-
-
-def _without_aliases(typed: dict[str, Any]) -> dict[str, Any]:
-    """Translate the flags that DQN-tensorflow had earlier on, and that its forks kept."""
-    if typed.pop("cpu", False) and typed.setdefault("use_gpu", False):
-        raise UsageError("--cpu contradicts --use_gpu=True.")
-    if typed.pop("load_weight", False):
-        if typed.setdefault("checkpoint", "weights") != "weights":
-            raise UsageError("--load_weight and --checkpoint both name an agent. Give one.")
-        if "env_name" not in typed and not Path("weights/extralife.json").exists():
-            typed["env_name"] = Config.env_name
-            print(
-                f"weights/ names no game, so the default, {Config.env_name}, applies.",
-                file=sys.stderr,
-            )
-    return typed
+    return Command("help" if wants_help else mode, as_json, output, typed)
 
 
 def help_page() -> str:
     lines = [_USAGE, "What to do:"]
     lines += [_entry(name, text) for name, text in (_COMMAND_WORDS | _COMMAND_SWITCHES).items()]
-    for scope in (Scope.FIXED, Scope.PLAN, Scope.SESSION, Scope.TUNABLE):
-        lines.append(f"\n{scope.value}:")
-        for name, rules in Config.rules().items():
-            if rules.scope is scope and rules.help:
-                default = getattr(Config, name)
-                choices = f" One of {', '.join(rules.choices)}." if rules.choices else ""
-                shown = name if default is None or default is False else f"{name}={default}"
-                lines.append(_entry(shown, rules.help + choices))
-    return "\n".join(lines)
+    algo_help = f"{', '.join(algorithms.ALGORITHMS)}. Unset: dqn for Discrete actions, else ppo."
+    lines.append(_entry("algo", algo_help))
+    shared = [name for name in EnvConfig.rules() if name not in ("algo", "model")]
+    for scope in _SCOPES:
+        lines += [f"\n{scope.value}:", *_entries(EnvConfig, shared, scope)]
+    for family in algorithms.FAMILIES:
+        own = [name for name in family.config.rules() if name not in (*shared, "algo")]
+        for scope in _SCOPES:
+            if entries := _entries(family.config, own, scope):
+                lines += [f"\n{family.title}. {scope.value}:", *entries]
+    old = ", ".join(f"--{name}" for name in (*old_flags.SWITCHES, *old_flags.RENAMED))
+    return "\n".join([*lines, "", textwrap.fill(f"The old programs' {old} work too.", 100)])
+
+
+def _entries(settings: type[Settings], names: list[str], scope: Scope) -> list[str]:
+    entries = []
+    for name, rules in settings.rules().items():
+        if name in names and rules.scope is scope and rules.help:
+            default = getattr(settings, name)
+            choices = f" One of {', '.join(rules.choices)}." if rules.choices else ""
+            shown = name if default is None or default is False else f"{name}={default}"
+            entries.append(_entry(shown, rules.help + choices))
+    return entries
 
 
 def _define_flags() -> flags.FlagValues:
@@ -103,12 +105,13 @@ def _define_flags() -> flags.FlagValues:
         flags.DEFINE_string(name, None, text, known)
     for name, text in _COMMAND_SWITCHES.items():
         flags.DEFINE_boolean(name, None, text, known, short_name="h" if name == "help" else None)
-    for name, rules in Config.rules().items():
-        if rules.help:  # all but switches stay text until the settings convert them
-            define: Any = (
-                flags.DEFINE_boolean if bool in Config.types_of(name) else flags.DEFINE_string
-            )
-            define(name, None, rules.help, known)
+    is_switch = dict.fromkeys(old_flags.SWITCHES, True) | dict.fromkeys(old_flags.RENAMED, False)
+    for config in (family.config for family in algorithms.FAMILIES):
+        given = (name for name, rules in config.rules().items() if rules.help)
+        is_switch |= {name: bool in config.types_of(name) for name in given}
+    for name in is_switch:  # all but switches stay text until the settings convert them
+        define: Any = flags.DEFINE_boolean if is_switch[name] else flags.DEFINE_string
+        define(name, None, name, known)
     return known
 
 

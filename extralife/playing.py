@@ -4,46 +4,45 @@ import contextlib
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import a2c.config
+import dqn.config
 from dqn import weights_folder
-from dqn.checkpoints import open_agent
-from dqn.config import Config
 from envs import GymEnvironment
+from envs.config import EnvConfig
 from envs.resolve import resolve_for_playing
 from envs.vector import playing_config
-from extralife.choosing import choose_agent
+from extralife import algorithms
+from extralife.choosing import choose_agent, open_agent
 from rlcore import agent_file, run_folder
 from rlcore.config import parse_path
 from rlcore.errors import UsageError
 from rlcore.files import write_atomically
-from rlcore.interfaces import SavedAgent
+from rlcore.interfaces import Policy, SavedAgent
 from rlcore.progress import print_summary
 
-if TYPE_CHECKING:
-    from dqn.policy import Policy
-
 _FOR_TRAINING = {"restart", "stop_step", "max_time", "save_interval"}
-_FOR_PLAYING = {"n_episode", "video", "display"}
+_FOR_PLAYING = {"n_episode", "video", "display", "replay_dir", "replay_every"}
 
 
-def load(path: str | PathLike[str], overrides: Mapping[str, Any]) -> "Policy":
+def load(path: str | PathLike[str], overrides: Mapping[str, Any]) -> Policy:
     for name in overrides.keys() & {*_FOR_TRAINING, *_FOR_PLAYING, "run_dir", "checkpoint"}:
         raise UsageError(f"{name} has no effect on loading an agent.")
     plain = {name: value for name, value in overrides.items() if not callable(value)}
-    agent = open_agent(parse_path(path), Config.convert_all(plain))
-    config = resolve_for_playing(Config, agent, overrides, needs_env=False)
+    agent = open_agent(parse_path(path), algorithms.convert_for_any(plain))
+    config = _resolve(agent, overrides, needs_env=False)
     return _policy(config, agent, config.test_ep if "test_ep" in overrides else 0.0)
 
 
 def play(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Play the agent that the settings point to, print its score, and return that as JSON."""
-    given = Config.convert_all(settings)
+    given = algorithms.convert_for_any(settings)
     for name in given.keys() & _FOR_TRAINING:
         raise UsageError(f"--{name} is for training; it has no effect with --is_train=False.")
     agent = choose_agent(given)
-    config = resolve_for_playing(Config, agent, given)
-    at_once = 1 if config.display else config.n_episode
+    config = _resolve(agent, given)
+    at_once = 1 if config.display else min(config.n_episode, given.get("envs", config.n_episode))
     games = GymEnvironment(playing_config(config, at_once), pictures=bool(config.video))
     with contextlib.closing(games):
         from rlcore.backend import describe_device
@@ -65,7 +64,7 @@ def play(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 def convert(settings: Mapping[str, Any], output: str) -> dict[str, Any]:
     """Write the agent that the settings point to as one self-contained file."""
-    given, path = Config.convert_all(settings), Path(parse_path(output))
+    given, path = algorithms.convert_for_any(settings), Path(parse_path(output))
     for name in given.keys() & (_FOR_TRAINING | _FOR_PLAYING):
         raise UsageError(f"--{name} has no effect with --mode=convert.")
     if path.suffix != ".keras":
@@ -73,7 +72,7 @@ def convert(settings: Mapping[str, Any], output: str) -> dict[str, Any]:
     if path.exists():
         raise UsageError(f"{path} exists already. Move it, or choose another --output.")
     agent = choose_agent(given)
-    config = resolve_for_playing(Config, agent, given, needs_env=False)
+    config = _resolve(agent, given, needs_env=False)
     content = agent_file.to_bytes(_policy(config, agent).model, config, agent.step)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -84,12 +83,24 @@ def convert(settings: Mapping[str, Any], output: str) -> dict[str, Any]:
     return {"checkpoint": str(agent.path), "output": str(path), "step": agent.step}
 
 
-def _policy(config: Config, agent: SavedAgent, epsilon: float = 0.0) -> "Policy":
-    from dqn.policy import Policy
+def _resolve(agent: SavedAgent, given: Mapping[str, Any], needs_env: bool = True) -> EnvConfig:
+    family = algorithms.family_of(agent.path, agent.settings, given)
+    algorithms.refuse_foreign(family, given)
+    return resolve_for_playing(family.config, agent, given, needs_env)
+
+
+def _policy(config: EnvConfig, agent: SavedAgent, epsilon: float = 0.0) -> Policy:
     from rlcore.backend import set_up_device
 
     set_up_device(config)
-    policy = Policy.load(config, agent, epsilon)
+    if isinstance(config, a2c.config.Config):
+        from a2c.policy import Policy as ActorCriticPolicy
+
+        return ActorCriticPolicy.load(config, agent, epsilon)
+    from dqn.policy import Policy as QPolicy
+
+    assert isinstance(config, dqn.config.Config)
+    policy = QPolicy.load(config, agent, epsilon)
     if config.save_weight:
         weights_folder.check_writable()
         weights_folder.write(policy.model, config, agent.step)

@@ -4,14 +4,17 @@ import contextlib
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+import a2c.config
+import a2c.memory
+import dqn.config
+import dqn.replay_memory
 from dqn import weights_folder
-from dqn.config import get_config
-from dqn.replay_memory import check_fits
 from envs import GymEnvironment
+from extralife import algorithms
 from rlcore.errors import UsageError
 
 if TYPE_CHECKING:
-    from dqn.policy import Policy
+    from rlcore.interfaces import Policy
     from rlcore.loop import TrainReport
 
 _ONLY_FOR_PLAY = {"n_episode": "; evaluation takes --test_episodes", "video": ""}
@@ -20,8 +23,17 @@ _ONLY_FOR_PLAY = {"n_episode": "; evaluation takes --test_episodes", "video": ""
 def train(settings: Mapping[str, Any], started: float) -> tuple["Policy", "TrainReport"]:
     for name in settings.keys() & _ONLY_FOR_PLAY:
         raise UsageError(f"--{name} is for playing, with --is_train=False{_ONLY_FOR_PLAY[name]}.")
-    config = get_config(**settings)
-    check_fits(config)  # before the seconds that TensorFlow takes to import
+    family = algorithms.family_for_training(settings)
+    algorithms.refuse_foreign(family, settings)
+    return (_train_dqn if family is algorithms.DQN else _train_a2c)(settings, started)
+
+
+# Both refuse what they can, and start the workers, before TensorFlow's slow import.
+
+
+def _train_dqn(settings: Mapping[str, Any], started: float) -> tuple["Policy", "TrainReport"]:
+    config = dqn.config.get_config(**settings)
+    dqn.replay_memory.check_fits(config)
     if config.save_weight:
         weights_folder.check_writable()
     with contextlib.closing(GymEnvironment(config)) as environment:
@@ -33,3 +45,14 @@ def train(settings: Mapping[str, Any], started: float) -> tuple["Policy", "Train
     if config.save_weight:
         weights_folder.write(agent.q_network, agent.config, agent.step)
     return agent.policy, report
+
+
+def _train_a2c(settings: Mapping[str, Any], started: float) -> tuple["Policy", "TrainReport"]:
+    config = a2c.config.get_config(**settings)
+    a2c.memory.check_fits(config)
+    with contextlib.closing(GymEnvironment(config)) as environment:
+        from a2c.learner import Learner
+        from rlcore import loop
+
+        learner = Learner(config, environment)
+        return learner.policy, loop.train(learner.run, started)

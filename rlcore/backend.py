@@ -37,6 +37,7 @@ __all__ = [
     "set_up_device",
     "tf",
     "weight_copier",
+    "write_scalars",
 ]
 
 Tensor = Any
@@ -112,7 +113,8 @@ def describe_device(config: RunConfig) -> str:
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """Turn a function of tensors into a graph that takes and returns NumPy arrays.
 
-    It is traced once, at the first call; the leading axis of each argument may then vary.
+    An argument may be a dict or a tuple of arrays. The function is traced once, at the first call;
+    the leading axis of each array may then vary.
     """
     graph = None
     # On a CPU a graph keeps to one core and one order, leaving the other core to the games.
@@ -120,12 +122,16 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
 
     def call(*arrays: Any) -> Any:
         nonlocal graph
-        tensors = [tf.constant(array) for array in arrays]
+        tensors = [tf.constant(array) for array in tf.nest.flatten(arrays)]
         with tf.experimental.function_executor_type(executor):
             if graph is None:
                 shapes = [[None, *t.shape[1:]] if t.ndim else [] for t in tensors]
                 specs = [tf.TensorSpec(s, t.dtype) for s, t in zip(shapes, tensors, strict=True)]
-                graph = tf.function(function, autograph=False).get_concrete_function(*specs)
+                structure = tf.nest.map_structure(lambda _: None, arrays)
+                graph = tf.function(
+                    lambda *flat: function(*tf.nest.pack_sequence_as(structure, flat)),
+                    autograph=False,
+                ).get_concrete_function(*specs)
             return tf.nest.map_structure(np.array, graph(*tensors))
 
     return call
@@ -152,6 +158,13 @@ def weight_copier(source: keras.Model, destination: keras.Model) -> Callable[[],
     return compiled(copy)
 
 
+def write_scalars(writer: Any, step: int, scalars: dict[str, float]) -> None:
+    """Write to what `tf.summary.create_file_writer` returns."""
+    with writer.as_default(step=step):
+        for name, value in scalars.items():
+            tf.summary.scalar(name, value)
+
+
 class EventWriter:
     """Writes a TensorBoard event file."""
 
@@ -163,8 +176,7 @@ class EventWriter:
         self, step: int, scalars: dict[str, float], histograms: dict[str, Sequence[Any]]
     ) -> None:
         with self._reporting_failure(), self._writer.as_default(step=step):
-            for name, value in scalars.items():
-                tf.summary.scalar(name, value)
+            write_scalars(self._writer, step, scalars)
             for name, values in histograms.items():
                 tf.summary.histogram(name, values)
             self._writer.flush()

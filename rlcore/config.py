@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from rlcore.errors import UsageError
+from rlcore.schedules import staircase
 from rlcore.settings import Scope, Settings, parse_number, setting
 
-FIXED, PLAN, SESSION = Scope.FIXED, Scope.PLAN, Scope.SESSION
+FIXED, PLAN, SESSION, TUNABLE = Scope.FIXED, Scope.PLAN, Scope.SESSION, Scope.TUNABLE
 MAX_WEIGHTS = 50_000_000  # in a network whose sizes come from a file
 _SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_DECAY = (lambda c: c.learning_rate_decay < 1, "--learning_rate_decay below 1")
 
 
 def parse_duration(value: Any) -> float:
@@ -44,22 +46,38 @@ def parse_path(value: Any) -> str:
 @dataclass(frozen=True)
 class RunConfig(Settings):
     # fmt: off
-    algo: str = setting("dqn", FIXED, "The algorithm.", choices=("dqn",))
+    algo: str = setting("dqn", FIXED, "The algorithm.")
     model: str = setting("fast", FIXED, "The preset. Each algorithm lists its own.")
     random_seed: int = setting(123, FIXED, "Seeds weights, games and sampling.",
-                               low=0, high=2**32 - 1)
+                               low=0, high=2**32 - 1, in_play=True)
     checkpoint: str | None = setting(
         None, FIXED, "A run folder (its best agent), an agent file or an old checkpoint, to play "
         "or to start a new run from.", parse=parse_path)
+
+    steps_per_batch: int = setting(16, TUNABLE, "Steps that each game takes in a round.",
+                                   low=1, high=1024)
+    discount: float = setting(0.99, TUNABLE, "The discount per step.", low=0, high=1)
+    min_reward: float | None = setting(-1, TUNABLE, "Clip rewards from below, or none.")
+    max_reward: float | None = setting(1, TUNABLE, "Clip rewards from above, or none.")
+    learning_rate: float = setting(5e-4, TUNABLE, "The first learning rate.", low=0)
+    learning_rate_decay: float = setting(0.93, TUNABLE, "What each decay multiplies the rate by.",
+                                         low=0, high=1)
+    learning_rate_decay_step: int = setting(100_000, TUNABLE, "Agent steps between decays.",
+                                            low=1, needs=_DECAY)
+    learning_rate_minimum: float = setting(1e-4, TUNABLE, "The rate decays no further than this.",
+                                           low=0, needs=_DECAY)
+    max_grad_norm: float | None = setting(10, TUNABLE, "Clip the gradient's norm, or none.",
+                                          low=1e-6)
 
     max_step: int = setting(10_000_000, PLAN, "Agent steps of the whole run.", low=1)
     test_step: int = setting(200_000, PLAN, "Agent steps between evaluations; 0 for none.", low=0)
     test_episodes: int = setting(10, PLAN, "Games in each evaluation.", low=1, high=100_000,
                                  needs=(lambda c: c.test_step > 0, "--test_step above 0"))
-    test_ep: float = setting(0.01, PLAN, "Epsilon in evaluation and play.", low=0, high=1)
+    test_ep: float = setting(0.01, PLAN, "Epsilon in evaluation and play.",
+                             low=0, high=1, in_play=True)
     test_max_steps: int | None = setting(
         None, PLAN, "Cut a game short after this many steps in evaluation and play. Unset: the "
-        "environment's own limit, or 10,000 if it has none.", low=1)
+        "environment's own limit, or 10,000 if it has none.", low=1, in_play=True)
 
     run_dir: str | None = setting(
         None, SESSION, "The run's folder. Unset: named after the settings, under checkpoints/.",
@@ -93,3 +111,15 @@ class RunConfig(Settings):
         super().__post_init__()
         if self.video and not self.video.lower().endswith((".mp4", ".gif")):
             raise UsageError(f"--video must end in .mp4 or .gif, not {self.video!r}.")
+        low, high = self.min_reward, self.max_reward
+        if low is not None and high is not None and low > high:
+            raise UsageError(f"--min_reward={low} is above --max_reward={high}.")
+
+    @property
+    def samples_in_play(self) -> bool:
+        """Whether the agent draws its actions from a distribution, rather than take the best."""
+        return False
+
+    def learning_rate_at(self, step: int) -> float:
+        decay = self.learning_rate_decay, self.learning_rate_decay_step
+        return staircase(step, self.learning_rate, *decay, self.learning_rate_minimum)

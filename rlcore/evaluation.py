@@ -22,6 +22,7 @@ class Protocol(Dynamics):
 
     epsilon: float
     max_steps: int | None
+    sampled: bool  # actions are drawn from the policy
     fire_pressed: bool = False  # the agent has to learn to serve
 
     @classmethod
@@ -32,17 +33,30 @@ class Protocol(Dynamics):
         if max_steps:
             caps = (dynamics.frame_cap, max_steps * dynamics.frame_skip[1])
             dynamics = dataclasses.replace(dynamics, frame_cap=min(filter(None, caps)))
-        return cls(**dataclasses.asdict(dynamics), epsilon=config.test_ep, max_steps=max_steps)
+        return cls(
+            **dataclasses.asdict(dynamics),
+            epsilon=config.test_ep,
+            max_steps=max_steps,
+            sampled=config.samples_in_play,
+        )
 
     def __str__(self) -> str:
         fewest, most = self.frame_skip
         skip = f"frame skip {fewest}" + (f" to {most}" if most > fewest else "")
         rules = f"epsilon {self.epsilon:g}, cap {self.frame_cap:,} frames"
+        if self.sampled:
+            rules = f"sampled actions, {rules}"
+        if self.simulator:
+            skip = f"a simulator, not the real game; {skip}"
         if self.max_noops:
             rules = f"up to {self.max_noops} no-ops, {rules}"
         if self.game is None:
             return f"{skip}, {rules}"
         return f"{skip}, sticky actions {self.sticky_actions:g}, {rules}, FIRE not pressed"
+
+
+def score_label(simulator: bool) -> str:
+    return "simulator score" if simulator else "score"
 
 
 @dataclass(frozen=True)
@@ -51,6 +65,7 @@ class Scores:
 
     scores: list[float]
     capped: int  # games that a limit cut short
+    simulator: bool
 
     @property
     def mean(self) -> float:
@@ -73,10 +88,11 @@ class Scores:
             "max_score": max(self.scores),
             "games": len(self.scores),
             "capped_games": self.capped,
+            **({"simulator": 1} if self.simulator else {}),
         }
 
     def __str__(self) -> str:
-        text = f"mean score {self.mean:.2f} over {len(self.scores)} game(s)"
+        text = f"mean {score_label(self.simulator)} {self.mean:.2f} over {len(self.scores)} game(s)"
         if self.interval:
             text += ", 95% interval {:.2f} to {:.2f}".format(*self.interval)
         return text + (f"; {self.capped} hit the cap" if self.capped else "")
@@ -106,18 +122,19 @@ def play_games(
         rngs = [generator(seed, "play", number) for number in numbers.tolist()]
         screens, _ = games.reset(seed=[draw_seed(rng) for rng in rngs])
         player.reset()
-        active, steps = numbers < count, 0
+        active, steps = numbers < count, np.zeros(games.num_envs, int)
         while active.any() and not should_stop():
             if active[0]:
                 watch(first)
-            actions = player.act(screens, active)
+            actions = player.act(screens, active, rngs)
             for slot in np.flatnonzero(active):
                 if rngs[slot].random() < protocol.epsilon:
                     actions[slot] = rngs[slot].integers(games.single_action_space.n)
             screens, _, terminated, truncated, info = games.step(actions, active)
-            steps += 1
-            over = active & (terminated | truncated | (steps == protocol.max_steps))
+            steps = np.where(info["crashed"], 0, steps + 1)  # its next episode takes its place
+            ended = terminated | truncated | (steps == protocol.max_steps)
+            over = active & ended & ~info["crashed"]
             scores.update(zip(numbers[over].tolist(), info["score"][over].tolist(), strict=True))
             capped += int((over & ~terminated).sum())
             active = active & ~over
-    return Scores([scores[number] for number in sorted(scores)], capped)
+    return Scores([scores[number] for number in sorted(scores)], capped, protocol.simulator)

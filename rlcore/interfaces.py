@@ -10,6 +10,7 @@ import numpy as np
 from rlcore.config import RunConfig
 
 State = dict[str, Any]  # nested dicts and lists of NumPy arrays and JSON values
+NEW_EPISODES = "The games in progress could not be saved, so new episodes begin."
 
 
 class Round(NamedTuple):
@@ -18,6 +19,15 @@ class Round(NamedTuple):
     metrics: dict[str, float]
     scores: list[float]  # of the games that ended
     actions: np.ndarray
+
+
+class Prediction(NamedTuple):
+    """What a policy makes of one observation. A part that its algorithm lacks is None."""
+
+    action: Any  # as the environment takes it
+    q_values: np.ndarray | None = None
+    value: float | None = None
+    probabilities: np.ndarray | None = None
 
 
 class Chunk(NamedTuple):
@@ -38,6 +48,7 @@ class Dynamics:
     sticky_actions: float
     max_noops: int
     frame_cap: int | None
+    simulator: bool  # of StarCraft, whose scores are not the real game's
 
 
 class Games(Protocol):
@@ -46,6 +57,7 @@ class Games(Protocol):
     num_envs: int
     single_action_space: Any
     dynamics: Dynamics
+    steps_per_second: float  # for watching
     watcher: Callable[[], None] | None  # called after every step
 
     def reset(self, *, seed: Any = None) -> tuple[np.ndarray, dict[str, Any]]: ...
@@ -62,11 +74,21 @@ class Games(Protocol):
 
 
 class Player(Protocol):
-    """Chooses its best actions for a batch of games."""
+    """Chooses actions for a batch of games, each of which has its own random stream."""
 
     def reset(self) -> None: ...
 
-    def act(self, screens: np.ndarray, active: np.ndarray) -> np.ndarray: ...
+    def act(
+        self, screens: np.ndarray, active: np.ndarray, rngs: Sequence[np.random.Generator]
+    ) -> np.ndarray: ...
+
+
+class Policy(Player, Protocol):
+    """A trained network, as `extralife.train` and `extralife.load` return it."""
+
+    model: Any
+
+    def predict(self, observation: Any) -> Prediction: ...
 
 
 class SavedAgent(Protocol):
@@ -99,7 +121,8 @@ class Replay(Protocol):
 
 
 class Learner(Protocol):
-    step: int
+    @property
+    def step(self) -> int: ...
 
     @property
     def config(self) -> RunConfig: ...

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from rlcore import run_folder
 from rlcore.errors import GameError
-from rlcore.evaluation import Protocol, play_games
+from rlcore.evaluation import Protocol, play_games, score_label
 from rlcore.interfaces import Games
 from rlcore.metrics import Metrics
 from rlcore.progress import Progress, print_summary
@@ -83,7 +83,8 @@ class _Session:
         lines = {"Protocol": str(self.protocol), "Run folder": f"{run.folder} ({origin})"}
         print_summary({**self.learner.summary(), **lines}, remarks)
         self.metrics = resources.enter_context(contextlib.closing(Metrics(run.folder)))
-        progress = Progress(self.learner.step, self.last_step, self.deadline)
+        label = score_label(self.protocol.simulator)
+        progress = Progress(self.learner.step, self.last_step, self.deadline, label)
         self.progress = resources.enter_context(contextlib.closing(progress))
 
     def train(self) -> None:

@@ -13,9 +13,6 @@ from rlcore.interfaces import Games, Player
 from rlcore.video import Video
 from rlcore.window import Window
 
-_ATARI_FRAMES_PER_SECOND = 60
-_OTHER_STEPS_PER_SECOND = 30
-
 
 @dataclass(frozen=True)
 class PlayReport(Scores):
@@ -45,9 +42,7 @@ class PlayReport(Scores):
 def play(player: Player, games: Games, config: RunConfig) -> PlayReport:
     """Play `config.n_episode` games. Closing the window ends play, without the game under way."""
     protocol = Protocol.of(games, config)
-    steps_per_second: float = _OTHER_STEPS_PER_SECOND
-    if protocol.game:
-        steps_per_second = _ATARI_FRAMES_PER_SECOND / (sum(protocol.frame_skip) / 2)
+    steps_per_second = games.steps_per_second
     with contextlib.ExitStack() as resources:
         window = video = None
         if config.display:
@@ -69,4 +64,4 @@ def play(player: Player, games: Games, config: RunConfig) -> PlayReport:
         scores = play_games(player, games, protocol, count, seed, should_stop, watch)
         if not scores.scores:
             raise KeyboardInterrupt("The window was closed before the first game ended.")
-    return PlayReport(scores.scores, scores.capped, protocol)
+    return PlayReport(scores.scores, scores.capped, scores.simulator, protocol)

@@ -16,7 +16,8 @@ def print_summary(lines: Mapping[str, str], remarks: Iterable[str] = ()) -> None
 
 
 class Progress:
-    def __init__(self, step: int, last_step: int, deadline: float) -> None:
+    def __init__(self, step: int, last_step: int, deadline: float, label: str = "score") -> None:
+        self._label = label
         self._first_step, self._last_step = step, last_step
         self._deadline = deadline
         self._began = time.monotonic()
@@ -38,7 +39,7 @@ class Progress:
         left = max(min((self._last_step - step) / speed, self._deadline - now), 0)
         score = f"{statistics.fmean(recent_scores):.1f}" if recent_scores else "-"
         line = (
-            f"step {step:,} | score {score} | {speed:,.0f} steps/s | "
+            f"step {step:,} | {self._label} {score} | {speed:,.0f} steps/s | "
             f"{tqdm.format_interval(left)} left"
         )
         if not self._bar.disable:

@@ -28,3 +28,24 @@ def n_step_return(
     terminal = terminal_t[np.arange(len(lengths)), lengths - 1]
     discounts = np.where(terminal, 0, discount**lengths)
     return NStepReturn(rewards.astype(np.float32), discounts.astype(np.float32), lengths)
+
+
+def generalized_advantages(
+    v_tm1: np.ndarray,
+    r_t: np.ndarray,
+    discount_t: np.ndarray,
+    v_t: np.ndarray,
+    last_t: np.ndarray,
+    lambda_: float,
+) -> np.ndarray:
+    """Return A = d + g l d' + (g l)^2 d'' + ... over [T, B] (Schulman et al. 2016, equation 16).
+
+    d is the TD error. `v_t` is the value of the true successor and `discount_t` is 0 after a
+    terminal step. The sum stops at each `last_t`. With lambda 1, A + v is the n-step return.
+    """
+    assert v_tm1.ndim == 2 and len({x.shape for x in (v_tm1, r_t, discount_t, v_t, last_t)}) == 1
+    advantages = (r_t + discount_t * v_t - v_tm1).astype(np.float64)
+    carried = lambda_ * discount_t * ~last_t
+    for t in reversed(range(len(advantages) - 1)):
+        advantages[t] += carried[t] * advantages[t + 1]
+    return advantages

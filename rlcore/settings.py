@@ -38,6 +38,8 @@ class Rules:
     parse: Callable[[Any], Any] | None = None
     # A condition without which the setting does nothing, and that condition in words.
     needs: tuple[Callable[[Any], bool], str] | None = None
+    shapes_weights: bool = False  # a new run must keep it to use another's weights
+    in_play: bool = False  # an agent can play under another value than it learned with
 
 
 def setting(default: Any, scope: Scope, help: str | None, **rules: Any) -> Any:

@@ -1,9 +1,6 @@
 """Reads TensorFlow 1 checkpoints and their graphs, as data and without writing near them."""
 
-import contextlib
 import math
-import os
-import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -13,48 +10,37 @@ import numpy as np
 
 from rlcore.config import MAX_WEIGHTS
 from rlcore.errors import UsageError
+from rlcore.tf1_folders import is_table, prefix_of
 
 MAX_FILE_BYTES = 16 * MAX_WEIGHTS  # a float32 takes up to 16 bytes as text
-_TABLE_MAGIC = bytes.fromhex("57fb808b247547db")  # ends a V1 checkpoint and a V2 index
-_PART = re.compile(r"\.(index|meta|data-\d{5}-of-\d{5})$")
 
 
-def prefix_of(path: Path) -> Path:
-    """Return the prefix that a checkpoint's `.index`, `.meta` or `.data-*` belongs to."""
-    return path.with_name(_PART.sub("", path.name) or path.name)
-
-
-def is_table(path: Path) -> bool:
-    with contextlib.suppress(OSError), path.open("rb") as file:
-        file.seek(-len(_TABLE_MAGIC), os.SEEK_END)
-        return file.read() == _TABLE_MAGIC
-    return False
-
-
-def check_file(path: Path) -> None:
+def check_file(path: Path, max_bytes: int = MAX_FILE_BYTES) -> None:
     """Refuse a stand-in for a file of weights, or one too large to be that."""
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise UsageError(f"{path} is larger than {MAX_FILE_BYTES:,} bytes, the limit for weights.")
+    if path.stat().st_size > max_bytes:
+        raise UsageError(f"{path} is larger than {max_bytes:,} bytes, the limit for weights.")
     with path.open("rb") as file:
         if b"version https://git-lfs" in file.read(32):
             raise UsageError(f"{path} is a Git LFS pointer, not the data. Run `git lfs pull`.")
 
 
-def check_size(source: Path, shapes: dict[str, Any]) -> None:
+def check_size(source: Path, shapes: dict[str, Any], limit: int = MAX_WEIGHTS) -> None:
     """Refuse absurd shapes before any memory is taken for them."""
-    if sum(math.prod(shape) for shape in shapes.values()) > MAX_WEIGHTS:
+    if sum(math.prod(shape) for shape in shapes.values()) > limit:
         largest = max(shapes, key=lambda name: math.prod(shapes[name]))
         raise UsageError(
-            f"{source} claims more than {MAX_WEIGHTS:,} weights, the limit: {largest} has shape "
+            f"{source} claims more than {limit:,} weights, the limit: {largest} has shape "
             f"{list(shapes[largest])}."
         )
 
 
-def read_variables(prefix: Path) -> dict[str, np.ndarray]:
-    """Return every variable of a single-file V1 or of a V2 checkpoint."""
+def read_variables(
+    prefix: Path, limit: int = MAX_WEIGHTS, skip: str | None = None
+) -> dict[str, np.ndarray]:
+    """Return the variables of a single-file V1 or a V2 checkpoint, but those ending in `skip`."""
     parts = _parts(prefix)
     for part in parts:
-        check_file(part)
+        check_file(part, max(MAX_FILE_BYTES, 4 * limit))
     if not is_table(parts[0]):
         raise UsageError(
             f"{parts[0]} is truncated or is not a TensorFlow checkpoint. "
@@ -70,8 +56,9 @@ def read_variables(prefix: Path) -> dict[str, np.ndarray]:
         try:
             reader = tf.train.load_checkpoint(plain)
             shapes = reader.get_variable_to_shape_map()
-            check_size(prefix, shapes)
-            return {name: np.asarray(reader.get_tensor(name)) for name in sorted(shapes)}
+            check_size(prefix, shapes, limit)
+            names = (name for name in sorted(shapes) if not (skip and name.endswith(skip)))
+            return {name: np.asarray(reader.get_tensor(name)) for name in names}
         except UsageError:
             raise
         except Exception as error:  # damage shows as OpError, IndexError, ValueError and more

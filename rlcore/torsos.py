@@ -85,10 +85,15 @@ class Torso:
     """Makes the layers of one architecture, drawing their initial weights from `rng`."""
 
     def __init__(
-        self, architecture: Architecture, rng: np.random.Generator, cnn_format: str = "NHWC"
+        self,
+        architecture: Architecture,
+        rng: np.random.Generator,
+        cnn_format: str = "NHWC",
+        prefix: str = "",
     ) -> None:
         self._architecture = architecture
         self._rng = rng
+        self._prefix = prefix  # of the layers' names, where a model has two torsos
         self._data_format = "channels_first" if cnn_format == "NCHW" else "channels_last"
 
     def features(self, states: Tensor, scale: float) -> Tensor:
@@ -112,19 +117,23 @@ class Torso:
                 self._data_format,
                 activation="relu",
                 kernel_initializer=self._initializer(),
-                name=f"l{index + 1}",
+                name=f"{self._prefix}l{index + 1}",
                 **({"frames": states.shape[1]} if motion else {}),
             )(x)
         return layers.Flatten(self._data_format)(x)
 
     def head(self, features: Tensor, outputs: int, hidden_name: str, name: str) -> Tensor:
         """Add a hidden layer and a linear output."""
-        hidden = self._dense(hidden_name, self._architecture.width)(features)
-        if not self._architecture.normalised:
-            return self._dense(name, outputs)(layers.ReLU()(hidden))
-        hidden = layers.ReLU()(layers.LayerNormalization(name=f"{hidden_name}_norm")(hidden))
-        near_zero = initializers.VarianceScaling(0.01, seed=draw_seed(self._rng))
-        return layers.Dense(outputs, kernel_initializer=near_zero, name=name)(hidden)
+        hidden = self.hidden(features, hidden_name)
+        if self._architecture.normalised:
+            return near_zero_dense(outputs, self._rng, name)(hidden)
+        return self._dense(name, outputs)(hidden)
+
+    def hidden(self, features: Tensor, name: str) -> Tensor:
+        hidden = self._dense(name, self._architecture.width)(features)
+        if self._architecture.normalised:
+            hidden = layers.LayerNormalization(name=f"{self._prefix}{name}_norm")(hidden)
+        return layers.ReLU()(hidden)
 
     def _stack_as_channels(self, states: Tensor) -> Tensor:
         _, frames, height, width, *colours = states.shape
@@ -139,7 +148,14 @@ class Torso:
         return layers.Reshape((height, width, channels))(pixels)
 
     def _dense(self, name: str, units: int, **options: Any) -> Any:
+        name = self._prefix + name
         return layers.Dense(units, kernel_initializer=self._initializer(), name=name, **options)
 
     def _initializer(self) -> Any:
         return self._architecture.initializer(draw_seed(self._rng))
+
+
+def near_zero_dense(units: int, rng: np.random.Generator, name: str) -> Any:
+    """Return an output layer that starts out indifferent."""
+    small = initializers.VarianceScaling(0.01, seed=draw_seed(rng))
+    return layers.Dense(units, kernel_initializer=small, name=name)

@@ -10,11 +10,10 @@ import gymnasium
 
 from dqn.weights_folder import holds_weights
 from envs.atari import is_plain_atari, register_old_ids
+from rlcore import tf1_folders
 from rlcore.errors import UsageError
-from rlcore.tf1_files import is_table, prefix_of
+from rlcore.tf1_folders import is_table
 
-_STATE_FILE = "checkpoint"
-_USUAL_PREFIX = re.compile(r"(Agent)?-\d+")
 # The flags that chose the folder, with what a folder from before their time stands for.
 _NARROWING = {"model": None, "dueling": "False", "double_q": "False"}
 
@@ -34,8 +33,7 @@ class Candidate(NamedTuple):
 
     @property
     def step(self) -> int:
-        number = re.search(r"-(\d+)$", self.path.name)
-        return int(number[1]) if number else 0
+        return tf1_folders.step_of(self.path)
 
     def __str__(self) -> str:
         shown = ("env_name", "model", "env_type", "dueling", "double_q")
@@ -53,14 +51,14 @@ def rom_of(env_name: str | None) -> str | None:
 
 def find(path: Path) -> list[Candidate]:
     """Return the checkpoint that a file belongs to, or the newest of each folder under a folder."""
-    if path.name == _STATE_FILE and not path.is_dir():
+    if path.name == tf1_folders.STATE_FILE and not path.is_dir():
         path = path.parent  # it may be stale or gone
     if path.is_dir():
         return [Candidate(found, _keys_above(found)) for found in _walk(path)]
     if path.suffix in (".pkl", ".npy") and path.is_file():
         return [Candidate(path.parent, _keys_above(path.parent), path.suffix)]
-    prefix = prefix_of(path)
-    if path.parent.is_dir() and prefix in _prefixes(path.parent):
+    prefix = tf1_folders.named_by(path)
+    if prefix and not tf1_folders.is_starcraft_agent(prefix):
         return [Candidate(prefix, _keys_above(prefix))]
     return []
 
@@ -88,40 +86,12 @@ def _of_game(candidates: list[Candidate], env_name: str) -> list[Candidate]:
 
 
 def _walk(top: Path) -> Iterator[Path]:
-    visited = set()
-    for name, subfolders, _ in os.walk(top, followlinks=True):
-        folder = Path(name)
-        if folder.resolve() in visited:  # links may go round in a circle
-            subfolders.clear()
-            continue
-        visited.add(folder.resolve())
-        subfolders.sort()
-        if prefixes := _prefixes(folder):
-            yield _newest(folder, prefixes)
+    for folder in tf1_folders.walk(top):
+        prefix = tf1_folders.newest_in(folder)
+        if prefix and not tf1_folders.is_starcraft_agent(prefix):
+            yield prefix
         elif holds_weights(folder):
             yield folder
-
-
-def _prefixes(folder: Path) -> set[Path]:
-    """Go by the usual names as well as by content, so that a damaged file is named, not missed."""
-    files = [path for path in folder.iterdir() if path.is_file()]
-    return {
-        prefix_of(path)
-        for path in files
-        if _USUAL_PREFIX.fullmatch(prefix_of(path).name) or is_table(path)
-    }
-
-
-def _newest(folder: Path, prefixes: set[Path]) -> Path:
-    """Trust the state file's base name, as the old program did, and else the highest step."""
-    with_weights = {prefix_of(path) for path in folder.iterdir() if path.suffix != ".meta"}
-    prefixes = prefixes & with_weights or prefixes
-    state = folder / _STATE_FILE
-    text = state.read_text("utf-8-sig", errors="replace") if state.is_file() else ""
-    named = re.search(r'^model_checkpoint_path:\s*".*?([^"/\\]+)"', text, re.MULTILINE)
-    if named and folder / named[1] in prefixes:
-        return folder / named[1]
-    return max(sorted(prefixes), key=lambda prefix: Candidate(prefix, {}).step)
 
 
 def _keys_above(path: Path) -> dict[str, str]:

@@ -1,0 +1,1 @@
+"""Policy gradients behind one runner: A2C, PPO and REINFORCE."""

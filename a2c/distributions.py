@@ -1,0 +1,144 @@
+"""From a network's outputs to a distribution over actions, with TensorFlow Probability.
+
+Sampling inverts the distribution function at uniform numbers that the caller draws. A run's NumPy
+generator is then its only random state, and a game's actions do not depend on the rest of a batch.
+"""
+
+import functools
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from a2c.config import Config
+from envs.actions import action_decoder
+from rlcore.backend import Tensor, keras
+
+# isort: split
+import tensorflow_probability as tfp  # after the back end has set TensorFlow up
+
+if TYPE_CHECKING:
+    from envs.sc2.layouts import Layout
+
+ops, tfd = keras.ops, tfp.distributions
+Outputs = Mapping[str, Tensor]
+
+
+class Distribution(Protocol):
+    def sample(self, uniform: Tensor) -> Tensor:
+        """Map numbers in (0, 1), one for each part of each action [B, K], to actions."""
+
+    def mode(self) -> Tensor: ...
+
+    def log_prob(self, actions: Tensor) -> Tensor: ...
+
+    def probabilities(self) -> Tensor | None:
+        """Return those of the actions, or for StarCraft of the function ids, if there are any."""
+
+    def mean_entropy(self, actions: Tensor) -> Tensor:
+        """Return the entropy of a batch in which these actions were taken, as one number."""
+
+
+def distribution_for(config: Config) -> Callable[[Outputs], Distribution]:
+    if config.is_starcraft:
+        from envs.sc2.layouts import LAYOUTS  # only StarCraft waits for pysc2's import
+
+        return functools.partial(FunctionCalls, layout=LAYOUTS[config.layout])
+    if config.spaces["actions"]["type"] == "Box":
+        return lambda outputs: Gaussian(outputs["mean"], outputs["log_std"])
+    return lambda outputs: Choice(outputs["logits"])
+
+
+def uniform_source(config: Config) -> Callable[[np.random.Generator, int], np.ndarray]:
+    """Return a function that draws what `sample` takes for so many games."""
+    parts, levels = int(np.prod(action_decoder(config).space.shape)), 2**23
+
+    def draw(rng: np.random.Generator, games: int) -> np.ndarray:
+        # Midpoints of equal cells are exact in float32, and are never 0 or 1.
+        return ((rng.integers(levels, size=(games, parts)) + 0.5) / levels).astype(np.float32)
+
+    return draw
+
+
+class Choice:
+    def __init__(self, logits: Tensor) -> None:
+        self.categorical = tfd.Categorical(logits=logits)
+
+    def sample(self, uniform: Tensor) -> Tensor:
+        probabilities = self.probabilities()
+        cumulative = ops.cumsum(probabilities, axis=1)
+        reached = (cumulative >= uniform * cumulative[:, -1:]) & (probabilities > 0)
+        return ops.argmax(ops.cast(reached, "int32"), axis=1)
+
+    def mode(self) -> Tensor:
+        return self.categorical.mode()
+
+    def log_prob(self, actions: Tensor) -> Tensor:
+        return self.categorical.log_prob(actions)
+
+    def probabilities(self) -> Tensor:
+        return self.categorical.probs_parameter()
+
+    def mean_entropy(self, actions: Tensor) -> Tensor:
+        return ops.mean(self.categorical.entropy())
+
+
+class Gaussian:
+    """Unbounded: the environment gets the sample clipped, and the loss gets it as it was drawn."""
+
+    def __init__(self, mean: Tensor, log_std: Tensor) -> None:
+        self._normal = tfd.Normal(mean, ops.exp(log_std))
+
+    def sample(self, uniform: Tensor) -> Tensor:
+        return self._normal.quantile(uniform)
+
+    def mode(self) -> Tensor:
+        return self._normal.mode()
+
+    def log_prob(self, actions: Tensor) -> Tensor:
+        return ops.sum(self._normal.log_prob(actions), axis=1)
+
+    def probabilities(self) -> None:
+        return None
+
+    def mean_entropy(self, actions: Tensor) -> Tensor:
+        return ops.mean(ops.sum(self._normal.entropy(), axis=1))
+
+
+class FunctionCalls:
+    """StarCraft's actions [B, 1 + K]: a function, then a value of every type of argument.
+
+    The parts are independent (Vinyals et al. 2017, section 4.2), and an argument that the function
+    does not take counts for nothing. The network has masked the unavailable functions.
+    """
+
+    def __init__(self, outputs: Outputs, layout: "Layout") -> None:
+        self._parts = [Choice(outputs[name]) for name in layout.parts]
+        self._uses, self._places = layout.uses.astype(np.float32), layout.places
+
+    def sample(self, uniform: Tensor) -> Tensor:
+        draws = [part.sample(uniform[:, i : i + 1]) for i, part in enumerate(self._parts)]
+        return ops.stack(draws, axis=1)
+
+    def mode(self) -> Tensor:
+        return ops.stack([part.mode() for part in self._parts], axis=1)
+
+    def log_prob(self, actions: Tensor) -> Tensor:
+        terms = [part.log_prob(actions[:, i]) for i, part in enumerate(self._parts)]
+        return ops.sum(self._used(actions) * ops.stack(terms, axis=1), axis=1)
+
+    def probabilities(self) -> Tensor:
+        with_a_zero = ops.pad(self._parts[0].probabilities(), [(0, 0), (0, 1)])
+        return ops.take(with_a_zero, self._places, axis=1)
+
+    def mean_entropy(self, actions: Tensor) -> Tensor:
+        """Average each argument's entropy over the samples that use it, as pysc2-rl-agents does.
+
+        Averaging over all the samples would pay the agent for calling functions with arguments.
+        """
+        used = self._used(actions)
+        entropies = ops.stack([part.categorical.entropy() for part in self._parts], axis=1)
+        return ops.sum(ops.sum(used * entropies, axis=0) / ops.maximum(ops.sum(used, axis=0), 1))
+
+    def _used(self, actions: Tensor) -> Tensor:
+        return ops.take(self._uses, actions[:, 0], axis=0)  # [B, 1 + K]

@@ -1,0 +1,61 @@
+"""An agent and its runner as the one learner that the training loop drives."""
+
+from collections.abc import Iterable
+
+from a2c.agent import A2CAgent
+from a2c.config import Config
+from a2c.memory import rollout_bytes
+from a2c.runner import A2CRunner
+from envs import GymEnvironment
+from envs.preprocessing import preprocessor_for
+from rlcore import agent_file, backend
+from rlcore.interfaces import NEW_EPISODES, Chunk, Games, Round, State
+from rlcore.machine import format_bytes
+from rlcore.run import Run
+
+_NAMES = {"a2c": "A2C", "ppo": "PPO", "reinforce": "REINFORCE"}
+
+
+class Learner:
+    memory = None  # it keeps no replay
+
+    def __init__(self, config: Config, environment: GymEnvironment) -> None:
+        self.config, self.environment = config, environment
+        self.agent = A2CAgent(config)
+        self.policy = self.agent.policy
+        self.runner = A2CRunner(
+            self.agent, environment, n_steps=config.steps_per_batch, discount=config.discount
+        )
+        self.run = Run(self)
+
+    @property
+    def step(self) -> int:
+        return self.agent.steps
+
+    def run_round(self) -> Round:
+        return self.runner.run_batch()
+
+    def summary(self) -> dict[str, str]:
+        c, weights = self.config, self.agent.model.count_params()
+        algo, device = _NAMES[c.algo], backend.describe_device(c)
+        return {
+            "Game": f"{c.env_name}, {c.envs} at once, seen as {preprocessor_for(c)}",
+            "Agent": f"{algo}, preset {c.model}, {weights:,} weights, seed {c.random_seed}",
+            "Needs": f"up to {format_bytes(rollout_bytes(c))} of memory for rollouts of "
+            f"{c.envs * c.steps_per_batch:,} steps",
+            "Schedules": f"rate {c.learning_rate_at(self.step):.3g}",
+            "Device": f"{device}; {self.environment.workers} worker process(es)",
+        }
+
+    def diagnostics(self, games: Games) -> dict[str, float]:
+        return {}
+
+    def agent_file(self) -> bytes:
+        return agent_file.to_bytes(self.agent.model, self.config, self.step)
+
+    def list_state(self) -> State:
+        return {"agent": self.agent.list_state(), "runner": self.runner.list_state()}
+
+    def restore_state(self, state: State, chunks: Iterable[Chunk]) -> list[str]:
+        self.agent.restore_state(state["agent"])
+        return [] if self.runner.restore_state(state["runner"]) else [NEW_EPISODES]

@@ -1,0 +1,28 @@
+"""How much memory a run's rollouts take."""
+
+import math
+
+from a2c.config import Config
+from envs.preprocessing import preprocessor_for
+from rlcore import machine
+from rlcore.errors import UsageError
+
+_COPIES = 4  # as played, stacked, in a batch, and in a save
+_BYTES_BESIDE_STATE = 100
+
+
+def rollout_bytes(config: Config) -> int:
+    screen = preprocessor_for(config)
+    state = config.history_length * math.prod(screen.shape) * screen.dtype.itemsize
+    steps = config.steps_per_batch + (config.horizon if config.algo == "reinforce" else 0)
+    return _COPIES * config.envs * steps * (state + _BYTES_BESIDE_STATE)
+
+
+def check_fits(config: Config) -> None:
+    needed, free = rollout_bytes(config), machine.free_memory_bytes()
+    if needed > free:
+        length = "--horizon" if config.algo == "reinforce" else "--steps_per_batch"
+        raise UsageError(
+            f"The rollouts need {machine.format_bytes(needed)}, but {machine.format_bytes(free)} "
+            f"is free. Divide --envs or {length} by {math.ceil(needed / free)} or more."
+        )

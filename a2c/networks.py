@@ -1,0 +1,86 @@
+"""The actor-critic network and its optimiser."""
+
+from typing import Any
+
+import numpy as np
+
+from a2c.config import Config
+from envs.preprocessing import Preprocessor
+from rlcore.backend import Tensor, keras
+from rlcore.moments import Moments
+from rlcore.seeding import generator
+from rlcore.torsos import ARCHITECTURES, Torso, near_zero_dense
+
+layers = keras.layers
+OBSERVATION_MOMENTS, RETURN_MOMENTS = "observation_moments", "return_moments"
+
+
+def build_network(config: Config) -> keras.Model:
+    """Map `network_inputs` to a dict: `value` [B], and what `a2c.distributions` takes."""
+    rng = generator(config.random_seed, "weights")
+    if config.is_starcraft:
+        from a2c.fully_conv import starcraft_layers  # only StarCraft waits for pysc2's import
+
+        inputs, outputs = starcraft_layers(config, rng)
+    else:
+        inputs, outputs = _gymnasium_layers(config, rng)
+    value = layers.Reshape(())(outputs["value"])
+    if config.normalize:
+        value = Moments(invert=True, name=RETURN_MOMENTS)(value)
+    return keras.Model(inputs, outputs | {"value": value}, name="actor_critic")
+
+
+def network_inputs(states: np.ndarray) -> Any:
+    """Pass stacks of screens on as they are, and StarCraft's records [B, 1] as a dict of arrays."""
+    names = states.dtype.names
+    return {name: states[name][:, 0] for name in names} if names else states
+
+
+def _gymnasium_layers(config: Config, rng: np.random.Generator) -> tuple[Tensor, dict[str, Tensor]]:
+    screen = Preprocessor(config)
+    states = keras.Input((config.history_length, *screen.shape), dtype=screen.dtype.name)
+    seen = states
+    if config.normalize and screen.dtype != np.uint8:
+        seen = Moments(name=OBSERVATION_MOMENTS)(states)
+
+    def hidden_layer(prefix: str) -> Tensor:
+        torso = Torso(ARCHITECTURES[config.network], rng, config.cnn_format, prefix)
+        return torso.hidden(torso.features(seen, screen.input_scale), "hidden")
+
+    actor = hidden_layer("")
+    # Convolutions are dear, so they are shared. A small critic learns better on its own.
+    critic = hidden_layer("critic_") if config.network == "mlp" else actor
+    outputs = {"value": near_zero_dense(1, rng, "value")(critic)}
+    if config.spaces["actions"]["type"] == "Discrete":
+        return states, outputs | {"logits": near_zero_dense(config.action_count, rng, "pi")(actor)}
+    mean = near_zero_dense(len(config.spaces["actions"]["low"]), rng, "pi")(actor)
+    return states, outputs | {"mean": mean, "log_std": LogStd(name="log_std")(mean)}
+
+
+@keras.saving.register_keras_serializable("extralife")
+class LogStd(keras.layers.Layer):
+    """A learned spread for each axis of the action, the same in every state."""
+
+    def build(self, shape: tuple[int, ...]) -> None:
+        half_the_reach = keras.initializers.Constant(np.log(0.5))
+        self.log_std = self.add_weight(shape[1:], half_the_reach, name="log_std")
+
+    def call(self, mean: Tensor) -> Tensor:
+        return keras.ops.zeros_like(mean) + self.log_std
+
+
+def build_optimizer(config: Config, network: keras.Model) -> keras.Optimizer:
+    shared = dict(epsilon=1e-5, global_clipnorm=config.max_grad_norm)
+    if config.optimizer == "adam":
+        optimizer = keras.optimizers.Adam(config.learning_rate, **shared)
+    else:
+        optimizer = keras.optimizers.RMSprop(config.learning_rate, rho=0.99, **shared)
+    optimizer.build(network.trainable_variables)
+    for mean_square in mean_squares(optimizer):  # as in TensorFlow 1; from 0, early steps are huge
+        mean_square.assign(keras.ops.ones_like(mean_square))
+    return optimizer
+
+
+def mean_squares(optimizer: keras.Optimizer) -> list[Any]:
+    """Return RMSprop's accumulators, in the order of the trainable variables. Adam gives none."""
+    return optimizer._velocities if isinstance(optimizer, keras.optimizers.RMSprop) else []

@@ -1,0 +1,71 @@
+"""What the runner collects, and the two ways of making a batch to learn from out of it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rlcore.returns import generalized_advantages
+
+
+class Rollout(NamedTuple):
+    """Steps of all the games, [T, B, ...]."""
+
+    states: np.ndarray
+    actions: np.ndarray
+    log_probs: np.ndarray
+    values: np.ndarray
+    rewards: np.ndarray
+    discounts: np.ndarray  # 0 after a terminal step
+    next_values: np.ndarray  # of the true successor, which is not the next state after a reset
+    lasts: np.ndarray  # no reward after this step belongs to its return
+    unlearned: np.ndarray  # False where the game crashed, and once a step has been learned from
+
+    def cut_short(self) -> "Rollout":
+        """Truncate the episodes at the final step, as the next rollout will not continue them."""
+        lasts = self.lasts.copy()
+        lasts[-1:] = True
+        return self._replace(lasts=lasts)
+
+
+class Batch(NamedTuple):
+    """Steps to learn from, [N, ...]."""
+
+    states: np.ndarray
+    actions: np.ndarray
+    log_probs: np.ndarray  # under the policy that played
+    advantages: np.ndarray
+    returns: np.ndarray
+
+    def rows(self, indices: np.ndarray) -> "Batch":
+        return Batch(*(column[indices] for column in self))
+
+
+def bootstrapped_batch(rollout: Rollout, lambda_: float) -> Batch:
+    """For A2C and PPO: every step, with the critic standing in for what follows the rollout."""
+    return _batch(rollout, lambda_, rollout.unlearned)
+
+
+def monte_carlo_batch(
+    waiting: Rollout | None, rollout: Rollout, horizon: int
+) -> tuple[Batch, Rollout]:
+    """For REINFORCE: the steps whose episodes have ended, and those that go on waiting.
+
+    A step waits for no more than `horizon` others, which bounds the memory.
+    """
+    if waiting is not None:
+        rollout = Rollout(*map(np.concatenate, zip(waiting, rollout, strict=True)))
+    is_ready = np.logical_or.accumulate(rollout.lasts[::-1])[::-1].copy()
+    is_ready[:-horizon] = True
+    batch = _batch(rollout, 1.0, rollout.unlearned & is_ready)
+    first_needed = is_ready.all(axis=1).sum()
+    rest = rollout._replace(unlearned=rollout.unlearned & ~is_ready)
+    return batch, Rollout(*(column[first_needed:] for column in rest))
+
+
+def _batch(rollout: Rollout, lambda_: float, chosen: np.ndarray) -> Batch:
+    r = rollout
+    advantages = generalized_advantages(
+        r.values, r.rewards, r.discounts, r.next_values, r.lasts, lambda_
+    )
+    targets = (column.astype(np.float32) for column in (advantages, advantages + r.values))
+    return Batch(*(column[chosen] for column in (r.states, r.actions, r.log_probs, *targets)))

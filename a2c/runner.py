@@ -1,0 +1,139 @@
+"""The runner: plays `n_steps` of every game, and has the agent learn from them."""
+
+import contextlib
+import math
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from a2c.agent import A2CAgent
+from a2c.rollouts import Rollout
+from envs import GymEnvironment
+from envs.history import History
+from rlcore.backend import write_scalars
+from rlcore.errors import GameError
+from rlcore.interfaces import Round, State
+
+
+class A2CRunner:
+    def __init__(
+        self,
+        agent: A2CAgent,
+        envs: GymEnvironment,
+        summary_writer: Any = None,
+        train: bool = True,
+        n_steps: int = 8,
+        discount: float = 0.99,
+    ) -> None:
+        """`summary_writer` is what `tf.summary.create_file_writer` returns."""
+        self.agent, self.envs, self.summary_writer = agent, envs, summary_writer
+        self.train, self.n_steps, self.discount = train, n_steps, discount
+        self._history = History(agent.config)
+        self._games_are_under_way = False
+        self._pending: Rollout | None = None  # with overlap: played, and not yet learned from
+        self._learner_thread = ThreadPoolExecutor(1, "learner")
+        self._latest_scores = np.full(envs.num_envs, np.nan)
+        self._score_sum, self._episodes = 0.0, 0
+
+    def reset(self) -> None:
+        """Begin new games. Those in progress count as truncated."""
+        # A seed of its own for each step, so that a resumed run does not repeat its games.
+        seed = self.agent.config.random_seed + (self.agent.steps + self._episodes) * 2**32
+        self._history.reset()
+        self._history.add(self.envs.reset(seed=seed)[0])
+        self._games_are_under_way = True
+        if self._pending:
+            self._pending = self._pending.cut_short()
+        else:
+            self.agent.cut_episodes_short()
+
+    def run_batch(self) -> Round:
+        """Play one rollout, and learn from it or, with `overlap`, meanwhile from the one before."""
+        if not self._games_are_under_way:
+            self.reset()
+        earlier, self._pending = self._pending, None
+        learning = earlier and self._learner_thread.submit(self.agent.learn, earlier)
+        try:
+            rollout, scores = self._play()
+        finally:
+            metrics = learning.result() if learning else {}
+        if self.train:
+            if self.agent.config.overlap:
+                self._pending = rollout
+            else:
+                metrics = self.agent.learn(rollout)
+            self.agent.steps += rollout.rewards.size
+            self.agent.update_actor()
+        if len(latest := self._latest_scores[~np.isnan(self._latest_scores)]):
+            metrics |= {"worker_mean_score": latest.mean(), "worker_best_score": latest.max()}
+        self._write_summaries(metrics, scores)
+        actions = rollout.actions[..., 0] if self.agent.config.is_starcraft else rollout.actions
+        return Round(metrics, scores, actions)
+
+    def get_mean_score(self) -> float:
+        """Return the mean score of all the episodes that have ended, or NaN before the first."""
+        return self._score_sum / self._episodes if self._episodes else math.nan
+
+    def _play(self) -> tuple[Rollout, list[float]]:
+        c, steps, scores = self.agent.config, [], []
+        self._games_are_under_way = False  # a failure would leave the games out of step
+        for _ in range(self.n_steps):
+            states = self._history.get()
+            actions, log_probs, values = self.agent.step(states)
+            screens, rewards, terminated, truncated, info = self.envs.step(actions)
+            ended, crashed = terminated | truncated, info["crashed"]
+            terminal = terminated | info["life_lost"]
+            final_values = np.zeros_like(values)
+            if (cut := truncated & ~terminal).any():  # it had a future, which the critic estimates
+                final_states = self._history.peek(np.stack(info["final_obs"][cut]), cut)
+                final_values[cut] = self.agent.get_value(final_states)
+            self._history.add(screens, starts=ended)
+            rewards = np.clip(rewards, c.min_reward, c.max_reward)
+            # After a crash the state stands for itself, undiscounted, so its TD error is 0.
+            discounts = np.where(terminal, 0, np.where(crashed, 1, self.discount))
+            outcome = rewards, discounts, final_values, ended | terminal, ~crashed
+            steps.append((states, actions, log_probs, values, *outcome))
+            scores += self._record_scores(info["score"], ended & ~crashed)
+        self._games_are_under_way = True
+        rollout = Rollout(
+            *(np.stack(column) for column in zip(*steps, strict=True))
+        )
+        following = np.vstack([rollout.values[1:], self.agent.get_value(self._history.get())])
+        next_values = np.where(rollout.lasts, rollout.next_values, following)
+        return rollout._replace(next_values=next_values), scores
+
+    def _record_scores(self, scores: np.ndarray, finished: np.ndarray) -> list[float]:
+        self._latest_scores[finished] = scores[finished]
+        self._score_sum += float(scores[finished].sum())
+        self._episodes += int(finished.sum())
+        return list(scores[finished].tolist())
+
+    def _write_summaries(self, metrics: dict[str, float], scores: list[float]) -> None:
+        if self.summary_writer is not None:
+            scalars = {f"training/{name}": value for name, value in metrics.items()}
+            write_scalars(self.summary_writer, self.agent.steps, scalars)
+            for number, score in enumerate(scores, start=self._episodes - len(scores)):
+                write_scalars(self.summary_writer, number, {"episode/score": score})
+
+    def list_state(self) -> State:
+        games = None
+        if self._games_are_under_way:
+            with contextlib.suppress(GameError):  # save the rest; the next round reports it
+                games = self.envs.list_state()
+        return {
+            "games": games,
+            "history": self._history.get(),
+            "pending": self._pending,
+            "scores": [self._latest_scores.copy(), self._score_sum, self._episodes],
+        }
+
+    def restore_state(self, state: State) -> bool:
+        """Continue from `list_state`, and tell whether the games in progress do too."""
+        self._history.restore(state["history"])
+        self._pending = state["pending"] and Rollout(*state["pending"])
+        self._latest_scores, self._score_sum, self._episodes = state["scores"]
+        self._games_are_under_way = state["games"] is not None
+        if self._games_are_under_way:
+            self.envs.restore_state(state["games"])
+        return self._games_are_under_way

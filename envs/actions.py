@@ -1,0 +1,55 @@
+"""Turns an agent's action into the environment's own, in training and ever after."""
+
+from typing import Any, Protocol
+
+import numpy as np
+from gymnasium import spaces
+
+from envs.config import EnvConfig
+
+
+class ActionDecoder(Protocol):
+    @property
+    def space(self) -> Any:
+        """What the agent chooses from. All zeros is its no-op."""
+
+    def __call__(self, action: Any) -> Any: ...
+
+
+def action_decoder(config: EnvConfig) -> ActionDecoder:
+    if config.is_starcraft:
+        from envs.sc2.encoding import FunctionDecoder  # only StarCraft waits for pysc2's import
+
+        return FunctionDecoder(config)
+    if config.spaces["actions"]["type"] == "Box":
+        return _BoxDecoder(config.spaces["actions"])
+    return _DiscreteDecoder(config)
+
+
+class _DiscreteDecoder:
+    """The agent counts from 0."""
+
+    def __init__(self, config: EnvConfig) -> None:
+        self.space: Any = spaces.Discrete(config.action_count)
+        self._start: int = config.spaces["actions"]["start"]
+
+    def __call__(self, action: Any) -> int:
+        return self._start + int(action)
+
+
+class _BoxDecoder:
+    """The agent's -1 and 1 are the bounds. An axis that lacks one is only clipped."""
+
+    def __init__(self, box: dict[str, Any]) -> None:
+        self._shape, self._dtype = box["shape"], box["dtype"]
+        self._low = np.array([-np.inf if bound is None else bound for bound in box["low"]])
+        self._high = np.array([np.inf if bound is None else bound for bound in box["high"]])
+        is_bounded = np.isfinite(self._high - self._low)
+        low, high = np.where(is_bounded, self._low, -1), np.where(is_bounded, self._high, 1)
+        self._centre, self._reach = (high + low) / 2, (high - low) / 2
+        least, most = np.where(is_bounded, -1, self._low), np.where(is_bounded, 1, self._high)
+        self.space = spaces.Box(least.astype(np.float32), most.astype(np.float32))
+
+    def __call__(self, action: Any) -> np.ndarray:
+        scaled = np.clip(self._centre + self._reach * action, self._low, self._high)
+        return np.asarray(scaled, self._dtype).reshape(self._shape)

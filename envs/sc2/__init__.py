@@ -1,0 +1,1 @@
+"""StarCraft II: the real game through pysc2, a simulator, and what an agent sees of either."""

@@ -1,0 +1,44 @@
+"""A running mean and variance kept among a model's weights, so that an agent file has them."""
+
+from typing import Any
+
+import numpy as np
+
+from rlcore.backend import Tensor, keras
+
+_MIN_VARIANCE = 1e-4
+_MAX_DEVIATIONS = 10
+
+
+@keras.saving.register_keras_serializable("extralife")
+class Moments(keras.layers.Layer):
+    """Standardises each feature, or with `invert` undoes that. Only `observe` changes it."""
+
+    def __init__(self, invert: bool = False, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.invert = invert
+
+    def build(self, shape: tuple[int, ...]) -> None:
+        self.count = self.add_weight((), "zeros", trainable=False, name="count")
+        self.mean = self.add_weight(shape[1:], "zeros", trainable=False, name="mean")
+        self.variance = self.add_weight(shape[1:], "ones", trainable=False, name="variance")
+
+    def deviation(self) -> Tensor:
+        return keras.ops.sqrt(keras.ops.add(self.variance, _MIN_VARIANCE))
+
+    def call(self, x: Tensor) -> Tensor:
+        if self.invert:
+            return x * self.deviation() + self.mean
+        return keras.ops.clip((x - self.mean) / self.deviation(), -_MAX_DEVIATIONS, _MAX_DEVIATIONS)
+
+    def observe(self, batch: np.ndarray) -> None:
+        """Merge a batch into the moments of all before it (Chan et al. 1979)."""
+        count, mean, variance = (np.float64(weights) for weights in self.get_weights())
+        share = len(batch) / (count + len(batch))
+        shift = batch.mean(axis=0, dtype=np.float64) - mean
+        within = (1 - share) * variance + share * batch.var(axis=0, dtype=np.float64)
+        between = share * (1 - share) * shift**2
+        self.set_weights([count + len(batch), mean + share * shift, within + between])
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "invert": self.invert}

@@ -1,0 +1,81 @@
+"""Finds TensorFlow 1 checkpoints in folders, without TensorFlow."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+STATE_FILE = "checkpoint"
+_USUAL_PREFIX = re.compile(r"(Agent|model\.ckpt)?-\d+")
+_MAX_INDEX_BYTES = 2**20
+_TABLE_MAGIC = bytes.fromhex("57fb808b247547db")  # ends a V1 checkpoint and a V2 index
+_PART = re.compile(r"\.(index|meta|data-\d{5}-of-\d{5})$")
+
+
+def prefix_of(path: Path) -> Path:
+    """Return the prefix that a checkpoint's `.index`, `.meta` or `.data-*` belongs to."""
+    return path.with_name(_PART.sub("", path.name) or path.name)
+
+
+def is_table(path: Path) -> bool:
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        file.seek(-len(_TABLE_MAGIC), os.SEEK_END)
+        return file.read() == _TABLE_MAGIC
+    return False
+
+
+def walk(top: Path) -> Iterator[Path]:
+    """Yield each folder under `top` once, itself included, in order of name."""
+    visited = set()
+    for name, subfolders, _ in os.walk(top, followlinks=True):
+        folder = Path(name)
+        if folder.resolve() in visited:  # links may go round in a circle
+            subfolders.clear()
+            continue
+        visited.add(folder.resolve())
+        subfolders.sort()
+        yield folder
+
+
+def named_by(path: Path) -> Path | None:
+    """Return the prefix of the checkpoint that a file, or a prefix, belongs to."""
+    prefix = prefix_of(path)
+    return prefix if path.parent.is_dir() and prefix in _prefixes(path.parent) else None
+
+
+def newest_in(folder: Path) -> Path | None:
+    """Trust the state file's base name, as TensorFlow did, and else the highest step."""
+    prefixes = _prefixes(folder)
+    with_weights = {prefix_of(path) for path in folder.iterdir() if path.suffix != ".meta"}
+    prefixes = prefixes & with_weights or prefixes
+    state = folder / STATE_FILE
+    text = state.read_text("utf-8-sig", errors="replace") if prefixes and state.is_file() else ""
+    named = re.search(r'^model_checkpoint_path:\s*".*?([^"/\\]+)"', text, re.MULTILINE)
+    if named and folder / named[1] in prefixes:
+        return folder / named[1]
+    return max(sorted(prefixes), key=step_of, default=None)
+
+
+def step_of(prefix: Path) -> int:
+    number = re.search(r"-(\d+)$", prefix.name)
+    return int(number[1]) if number else 0
+
+
+def is_starcraft_agent(prefix: Path) -> bool:
+    """Tell pysc2-rl-agents' files by a variable's name, or if they are damaged by their own."""
+    index = Path(f"{prefix}.index")
+    if not is_table(index):
+        return prefix.name.startswith("model.ckpt-") and not is_table(prefix)
+    with index.open("rb") as file:
+        return b"screen/conv1" in file.read(_MAX_INDEX_BYTES)
+
+
+def _prefixes(folder: Path) -> set[Path]:
+    """Go by the usual names as well as by content, so that a damaged file is named, not missed."""
+    files = [path for path in folder.iterdir() if path.is_file()]
+    return {
+        prefix_of(path)
+        for path in files
+        if _USUAL_PREFIX.fullmatch(prefix_of(path).name) or is_table(path)
+    }
