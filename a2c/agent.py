@@ -25,6 +25,7 @@ from rlcore.interfaces import SavedAgent, State
 from rlcore.seeding import generator
 
 ops = keras.ops
+_MAX_RETURN = 1e15  # beyond which a sum of squares overflows
 
 
 class A2CAgent:
@@ -92,6 +93,8 @@ class A2CAgent:
     def train(self, batch: Batch) -> dict[str, float]:
         """Make `epochs` passes over the batch in shuffled parts, and return the mean metrics."""
         c, size = self.config, len(batch.returns)
+        if not np.abs(batch.returns).max() < _MAX_RETURN:
+            raise DivergedError(self.steps)
         rate = c.learning_rate_at(self.steps)
         metrics = {"learning_rate": rate}
         if (variance := batch.returns.var(dtype=np.float64)) > 0:

@@ -17,6 +17,9 @@ from rlcore.torsos import near_zero_dense
 layers, ops = keras.layers, keras.ops
 _UNAVAILABLE = -1e9  # a logit whose probability is exactly 0, and whose gradients stay finite
 _FEW_IDS = 5
+# A unit is a few pixels of an empty screen, and a click must single one of them out of a thousand.
+# Amplifying both ends of the U-shaped network gets it there several times sooner.
+_INPUT_GAIN, _LOGIT_GAIN = 4, 5
 Outputs = dict[str, Tensor]
 
 
@@ -67,17 +70,17 @@ def _fully_conv(
 def _unet(
     config: Config, inputs: Outputs, player: Tensor, rng: np.random.Generator
 ) -> tuple[Tensor, Outputs]:
-    """The same results as `_fully_conv`, for a twentieth of the arithmetic."""
+    """The same results as `_fully_conv`, for a tenth of the arithmetic."""
     layout, torso = LAYOUTS[config.layout], SpatialTorso(rng, config.cnn_format)
     width, height = width_and_height(config.res)
 
     def embed(view: str, plane: Tensor, layer: Layer) -> Tensor:
         if not layer.is_categorical:
-            return ops.cast(ops.expand_dims(plane, -1), "float32") / layer.scale
+            return ops.cast(ops.expand_dims(plane, -1), "float32") * (_INPUT_GAIN / layer.scale)
         if layer.scale > _FEW_IDS:
             return _lookup(view, layer, 4, rng)(plane)
         # A fixed plane for each id but 0, which spares the gradient its dearest step.
-        return ops.take(np.eye(layer.scale, dtype=np.float32)[:, 1:], plane, axis=0)
+        return ops.take(_INPUT_GAIN * np.eye(layer.scale, dtype=np.float32)[:, 1:], plane, axis=0)
 
     fine, summaries = {}, [player / 4]
     for view, shown in layout.views.items():
@@ -87,7 +90,7 @@ def _unet(
     for part in (part for part in layout.parts if part in SPATIAL_ARGUMENTS):
         # Each fine feature scores the 2x2 pixels that it stands for.
         blocks = near_zero_dense(4, rng, f"{part}_logits")(fine[part.removesuffix("2")])
-        blocks = layers.Reshape((height // 2, width // 2, 2, 2))(blocks)
+        blocks = layers.Reshape((height // 2, width // 2, 2, 2))(blocks * _LOGIT_GAIN)
         logits[part] = layers.Flatten()(layers.Permute((1, 3, 2, 4))(blocks))
     dense = layers.Dense(128, "relu", kernel_initializer=torso.he(), name="hidden")
     return dense(layers.Concatenate()(summaries)), logits

@@ -25,6 +25,7 @@ FAST: Preset = {
             network="mlp",
             history_length=1,
             envs=16,
+            discount=0.98,
             entropy_weight=1e-3,
             learning_rate=1e-3,
             learning_rate_decay=0.9,
@@ -77,7 +78,7 @@ PAPER: Preset = {
     "atari": _PAPER_ON_PICTURES,
     "pixels": _PAPER_ON_PICTURES | {"all": _NATURE_SCREENS | _RAW_REWARDS},
     "vector": {
-        "all": FAST["vector"]["all"] | _PLAIN | dict(entropy_weight=0),
+        "all": FAST["vector"]["all"] | _PLAIN | dict(discount=0.99, entropy_weight=0),
         "ppo": dict(envs=1, steps_per_batch=2048, epochs=10, batch_size=64, learning_rate=3e-4),
         "a2c": _A2C | dict(steps_per_batch=5),
         "reinforce": FAST["vector"]["reinforce"],

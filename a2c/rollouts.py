@@ -67,5 +67,6 @@ def _batch(rollout: Rollout, lambda_: float, chosen: np.ndarray) -> Batch:
     advantages = generalized_advantages(
         r.values, r.rewards, r.discounts, r.next_values, r.lasts, lambda_
     )
-    targets = (column.astype(np.float32) for column in (advantages, advantages + r.values))
+    with np.errstate(over="ignore"):  # the agent reports an infinite return
+        targets = [column.astype(np.float32) for column in (advantages, advantages + r.values)]
     return Batch(*(column[chosen] for column in (r.states, r.actions, r.log_probs, *targets)))

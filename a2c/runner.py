@@ -96,9 +96,7 @@ class A2CRunner:
             steps.append((states, actions, log_probs, values, *outcome))
             scores += self._record_scores(info["score"], ended & ~crashed)
         self._games_are_under_way = True
-        rollout = Rollout(
-            *(np.stack(column) for column in zip(*steps, strict=True))
-        )
+        rollout = Rollout(*(np.stack(column) for column in zip(*steps, strict=True)))
         following = np.vstack([rollout.values[1:], self.agent.get_value(self._history.get())])
         next_values = np.where(rollout.lasts, rollout.next_values, following)
         return rollout._replace(next_values=next_values), scores

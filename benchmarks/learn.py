@@ -27,7 +27,7 @@ def train(flags: list[str]) -> tuple[dict[str, Any], list[int]]:
         process = psutil.Process(command.pid)
         while command.poll() is None:
             with contextlib.suppress(psutil.NoSuchProcess):
-                memory.append(sum(p.memory_info().rss for p in [process, *process.children()]))
+                memory.append(sum(p.memory_info().rss for p in [process, *process.children(True)]))
             time.sleep(1)
         output = command.communicate()[0]
     if command.returncode:
@@ -60,7 +60,8 @@ def main() -> None:
     print(f"saving  {report['saving_seconds'] / seconds:.1%} of the time; {disk / 1e6:.0f} MB")
     for agent, played in plays.items():
         low, high = played["interval"]
-        print(f"{agent}    {played['mean_score']:.1f} ({low:.1f} to {high:.1f})")
+        label = ", a simulator score" if played["protocol"]["simulator"] else ""
+        print(f"{agent}    {played['mean_score']:.1f} ({low:.1f} to {high:.1f}){label}")
 
 
 if __name__ == "__main__":

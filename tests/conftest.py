@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import pytest
 import extralife
 from extralife import cli
 
-from helpers import TINY
+from helpers import TINY, contents
 
 
 class Outcome(NamedTuple):
@@ -38,6 +39,19 @@ def command(capfd):
         return Outcome(status, *capfd.readouterr())
 
     return run
+
+
+@pytest.fixture
+def refused(command):
+    def check(arguments, cause):
+        before = contents(".")
+        status, _, message = command(*arguments.split())
+        assert status == 2 and re.search(cause, message), message
+        assert len(message.splitlines()) <= 2
+        assert contents(".") == before
+        return message
+
+    return check
 
 
 @pytest.fixture(scope="session")

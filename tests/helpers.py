@@ -8,9 +8,11 @@ import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 import extralife
 from envs.atari import Atari
+from envs.sc2.pysc2_imports import actions
 
 ROOT = Path(__file__).resolve().parents[1]
 # Rounds of 32 steps.
@@ -73,3 +75,17 @@ def breakout_frames(count=6):
 def q_values(policy, observations):
     policy.reset()
     return np.stack([policy.predict(observation).q_values for observation in observations])
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def random_call(observation, rng, res):
+    function = actions.FUNCTIONS[rng.choice(sorted(observation["available_actions"]))]
+    # Few units can be selected, so a large index would never name one.
+    sizes = [[min(size, 5) or res for size in kind.sizes] for kind in function.args]
+    return actions.FunctionCall(function.id, [rng.integers(size).tolist() for size in sizes])

@@ -103,6 +103,29 @@ class Counter(gymnasium.Env):
         return {"NaN": float("nan"), "Huge": 1e38, "Prints": 10.0}[self.fault]
 
 
+class Aim(gymnasium.Env):
+    """Pays for the ends of a box: the top of one axis and the bottom of the other, or the reverse.
+
+    The sign that says which is far from 0 and faint, so it takes a normaliser to see.
+    """
+
+    observation_space = spaces.Box(999, 1001, (1,))
+    action_space = spaces.Box(np.float32([-1, 0]), np.float32([1, 5]))
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.sign = self.np_random.choice([-1, 1])
+        return np.float32([1000 + self.sign]), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        return np.float32([1000]), self.sign * float(action[0] - action[1] / 2.5), True, False, {}
+
+
+class Buttons(Constant):
+    action_space = spaces.MultiBinary(3)
+
+
 class Endless(Constant):
     def step(self, action):
         return np.ones(1, np.float32), 1.0, False, False, {}
@@ -110,7 +133,7 @@ class Endless(Constant):
 
 gymnasium.register("TimeLimit-v0", Constant)
 gymnasium.register("TrueEnd-v0", Constant, kwargs={"ends": True})
-for probe in (Corridor, Colours, Counter, Endless):
+for probe in (Corridor, Colours, Counter, Aim, Buttons, Endless):
     gymnasium.register(f"{probe.__name__}-v0", probe)
 for fault in ("Raises", "Dies", "Hangs", "Prints", "NaN", "Huge"):
     gymnasium.register(f"{fault}-v0", Counter, kwargs={"fault": fault}, disable_env_checker=True)

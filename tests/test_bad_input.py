@@ -16,20 +16,7 @@ from dqn.replay_memory import check_fits
 from rlcore import run_folder
 from rlcore.backend import keras
 
-from helpers import ROOT, contents, start
-
-
-@pytest.fixture
-def refused(command):
-    def check(arguments, cause):
-        before = contents(".")
-        status, _, message = command(*arguments.split())
-        assert status == 2 and re.search(cause, message), message
-        assert len(message.splitlines()) <= 2
-        assert contents(".") == before
-        return message
-
-    return check
+from helpers import ROOT, start
 
 
 @pytest.mark.parametrize(
@@ -42,9 +29,30 @@ def refused(command):
         ("--env_name=games/mine.py:Game-v0", "not a module name"),
         ("--env_name=probes:Nothing-v0", "did not register"),
         ("--env_name=envs:Mine-v0", "shadow"),
-        ("--env_name=Pendulum-v1", "Discrete action space.*Box"),
+        ("--env_name=Pendulum-v1 --algo=dqn", "Discrete action space.*Box.*--algo=ppo"),
+        ("--env_name=probes:Buttons-v0", "Discrete or a Box of floats.*MultiBinary"),
+        ("--algo=ppo --dueling", "--dueling is a setting of DQN"),
+        ("--entropy_weight=0.1", "setting of A2C, PPO and REINFORCE, not of DQN"),
+        ("--algo=ppo --model=m1", "one of fast, paper"),
+        ("--algo=a2c --clip_range=0.1", "needs --algo=ppo"),
+        ("--algo=reinforce --gae_lambda=0.5", "needs --algo=a2c or ppo"),
+        ("--algo=ppo --network=unet", "for StarCraft"),
+        ("--algo=reinforce --envs=1000 --horizon=1e6", "The rollouts need"),
+        ("--env_name=Pendulum-v1 --test_ep=0.1", "needs a Discrete action space"),
+        ("--res=16", "needs an SC2/ or SC2Sim/"),
+        ("--env_name=SC2Sim/MoveToBacon", "Did you mean SC2Sim/MoveToBeacon"),
+        ("--env_name=sc2sim/MoveToBeacon", "Did you mean SC2Sim/MoveToBeacon"),
+        ("--env_name=SC2Sim/BuildMarines", "needs the real game"),
+        ("--env_name=SC2Sim/MoveToBeacon --algo=dqn", "Use --algo=ppo"),
+        ("--env_name=SC2Sim/MoveToBeacon --res=1000", "from 4 to 256"),
+        ("--env_name=SC2Sim/MoveToBeacon --res=18", "multiple of 4"),
+        ("--env_name=SC2Sim/MoveToBeacon --res=128 --model=paper", "up to 84"),
+        ("--env_name=SC2Sim/MoveToBeacon --action_repeat=2", "other than StarCraft"),
+        ("--env_name=SC2Sim/MoveToBeacon --replay_dir=replays", "the real game"),
+        ("--iters=5", "Use --max_step"),
+        ("--lr=1 --learning_rate=2", "contradicts"),
         ("--model=m7", "one of fast, nature, m1"),
-        ("--algo=sarsa", "one of dqn"),
+        ("--algo=sarsa", "one of dqn, a2c, ppo, reinforce"),
         ("--mode=dance", "one of train, play"),
         ("--mode=play --is_train", "contradicts"),
         ("--mode=convert", "--output"),

@@ -19,7 +19,7 @@ from rlcore import agent_file, files
 from rlcore.errors import GameError
 from rlcore.store import Store
 
-from helpers import TINY, contents, flags, results, start, wait_until, weights
+from helpers import TINY, contents, flags, is_gone, results, start, wait_until, weights
 
 
 def assert_goes_on_like_an_unbroken_run(folder, command):
@@ -33,13 +33,6 @@ def assert_goes_on_like_an_unbroken_run(folder, command):
     steps = [row["step"] for row in results(folder)]
     assert steps == sorted(set(steps)) and report["start_step"] == saved_step
     return saved_step
-
-
-def is_gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])

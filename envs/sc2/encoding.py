@@ -79,7 +79,7 @@ class FunctionDecoder:
         arguments = [
             self._point(values[kind.name])
             if kind.name in SPATIAL_ARGUMENTS
-            else [values[kind.name]]
+            else [values.get(kind.name, 0)]
             for kind in actions.FUNCTIONS[function].args
         ]
         return actions.FunctionCall(function, arguments)

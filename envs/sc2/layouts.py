@@ -3,7 +3,7 @@
 A saved agent names its layout, so a released one must never change.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +28,9 @@ class Layout:
         minimap: Iterable[Layer],
         functions: Iterable[int],
         id_count: int = len(actions.FUNCTIONS),
+        left_at_0: Collection[str] = (),
     ) -> None:
+        """`left_at_0` names the types of argument that the agent does not choose."""
         views = {"screen": list(screen), "minimap": list(minimap)}
         self.views = {view: layers for view, layers in views.items() if layers}
         self.functions = sorted(map(int, functions))
@@ -36,7 +38,8 @@ class Layout:
         self.places = np.full(id_count, len(self.functions))
         self.places[self.functions] = range(len(self.functions))
         takes = [[kind.name for kind in actions.FUNCTIONS[id_].args] for id_ in self.functions]
-        self._arguments = [kind for kind in actions.TYPES if any(kind.name in t for t in takes)]
+        chosen = {name for taken in takes for name in taken} - set(left_at_0)
+        self._arguments = [kind for kind in actions.TYPES if kind.name in chosen]
         # An action has a number for each part; `uses` tells which count under each function.
         self.parts = ["function", *(kind.name for kind in self._arguments)]
         self.uses = np.array([[p in ("function", *taken) for p in self.parts] for taken in takes])
@@ -70,12 +73,15 @@ _BROAD_FUNCTIONS = _LEAN_FUNCTIONS + _ids(
     *("Build_SupplyDepot_screen", "Build_Barracks_screen", "Build_Refinery_screen"),
     "Build_CommandCenter_screen",
 )
+# Orders queued at random are carried out long after, which makes learning several times slower.
+_NEVER_QUEUE = ("queued",)
 LAYOUTS = {
-    "lean": Layout(_layers(_SCREEN, *_LEAN_SCREEN), [], _LEAN_FUNCTIONS),
+    "lean": Layout(_layers(_SCREEN, *_LEAN_SCREEN), [], _LEAN_FUNCTIONS, left_at_0=_NEVER_QUEUE),
     "broad": Layout(
         _layers(_SCREEN, *_LEAN_SCREEN, "unit_type", "visibility_map"),
         _layers(_MINIMAP, "visibility_map", "camera", "player_relative", "selected"),
         _BROAD_FUNCTIONS,
+        left_at_0=_NEVER_QUEUE,
     ),
     "full": Layout(_layers(_SCREEN), _layers(_MINIMAP), range(len(actions.FUNCTIONS))),
     # Since pysc2 1.2, layers, unit types and functions have only been added at the end.
