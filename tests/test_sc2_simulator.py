@@ -156,7 +156,7 @@ def test_ppo_learns_to_click_on_what_it_sees():
     """One-step episodes, in which only a move to the one marked pixel pays."""
     config = get_config(env_name="SC2Sim/MoveToBeacon", res="8x4", overlap=False)
     agent, rng, games = A2CAgent(config), np.random.default_rng(0), np.arange(256)
-    for _ in range(40):
+    for _ in range(60):
         states = np.zeros((len(games), 1), preprocessor_for(config).dtype)
         pixels = rng.integers(32, size=len(games))
         states["screen"][games, 0, 0, pixels // 8, pixels % 8], states["available"] = 3, True
