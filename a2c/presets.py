@@ -33,6 +33,7 @@ FAST: Preset = {
             greedy=True,
             max_step=1_000_000,
             test_step=25_000,
+            test_episodes=30,
         ),
         "ppo": dict(steps_per_batch=64, epochs=8, batch_size=256),
         "a2c": _ONE_STEP | dict(steps_per_batch=16),

@@ -96,7 +96,7 @@ class Always:
     def reset(self):
         pass
 
-    def act(self, screens, active):
+    def act(self, screens, active, rngs):
         return np.full(len(screens), self.action)
 
 
