@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from a2c.importer import import_agent
+from envs.sc2 import maps
 from rlcore import agent_file, run_folder, tf1_folders
 from rlcore.interfaces import SavedAgent
 from rlcore.progress import print_summary
@@ -13,12 +14,18 @@ from rlcore.progress import print_summary
 def open_agent(checkpoint: str | Path, given: Mapping[str, Any]) -> SavedAgent:
     """`given` holds the flags, which say what an old checkpoint does not."""
     candidates = find_old(Path(checkpoint))
-    if not candidates:
-        return agent_file.read(checkpoint)
-    # The files name no map, but an experiment's id often does.
-    map_name = str(given.get("env_name", "")).partition("/")[2].lower()
+    return open_one_of(candidates, given) if candidates else agent_file.read(checkpoint)
+
+
+def open_one_of(candidates: list[Path], given: Mapping[str, Any]) -> SavedAgent:
+    """Prefer an experiment named after the map, then the one that has trained longest."""
+    wanted = maps.named_in(str(given.get("env_name")))
     chosen = max(
-        candidates, key=lambda path: (map_name in str(path).lower(), tf1_folders.step_of(path))
+        candidates,
+        key=lambda path: (
+            wanted is not None and maps.named_in(str(path)) == wanted,
+            tf1_folders.step_of(path),
+        ),
     )
     print_summary({"Chosen": str(chosen)})
     for other in candidates:

@@ -75,6 +75,10 @@ class Config(EnvConfig):
     def samples_in_play(self) -> bool:
         return not self.greedy
 
+    @property
+    def takes_turns(self) -> bool:
+        return not self.overlap and self.network != "mlp"
+
     @classmethod
     def preset(cls, algo: str | None, model: str, facts: "Facts") -> dict[str, Any]:
         kind = facts.spaces["kind"]

@@ -16,7 +16,7 @@ from rlcore.errors import UsageError
 from rlcore.progress import print_summary
 from rlcore.settings import SAVED
 
-_DEFAULT_GAME = "SC2/MoveToBeacon"  # as in the old program
+_DEFAULT_MAP = "MoveToBeacon"  # as in the old program
 _STATE_CHANNELS, _EARLY_STATE_CHANNELS, _HIDDEN_UNITS = 75, 78, 256
 # The hidden layer at the largest resolution and two RMSProp slots, with room for the other layers.
 _MAX_NUMBERS = 3 * (MAX_FULLY_CONV_SIDE**2 * _STATE_CHANNELS * _HIDDEN_UNITS + 10**6)
@@ -99,12 +99,14 @@ def import_agent(prefix: Path, given: Mapping[str, Any]) -> OldAgent:
     for name, array in variables.items():
         if name != "Variable" and not (array.dtype == np.float32 and np.isfinite(array).all()):
             raise UsageError(f"In {prefix}, {name} holds values that are not finite floats.")
-    env_name, step = given.get("env_name", _DEFAULT_GAME), tf1_folders.step_of(prefix)
+    in_path, step = maps.named_in(str(prefix)), tf1_folders.step_of(prefix)
+    env_name = given.get("env_name", maps.REAL + (in_path or _DEFAULT_MAP))
     if not maps.is_starcraft(env_name):
         raise UsageError(f"{prefix} does not fit {env_name}: it is an agent for StarCraft II.")
     print_summary({"Found": f"pysc2-rl-agents' FullyConv, --res={res}, {step:,} updates"})
     if "env_name" not in given:
-        print_summary({"Inferred": f"--env_name={env_name} (the files name no map)"})
+        why = "from the path" if in_path else "the old default; nothing names the map"
+        print_summary({"Inferred": f"--env_name={env_name} ({why})"})
     settings: dict[str, Any] = preset_values("a2c", "paper", "sc2")
     settings |= dict(
         env_name=env_name, spaces=maps.SPACES, layout="pysc2-1.2", res=res, random_start=0

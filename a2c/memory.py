@@ -4,6 +4,7 @@ import math
 
 from a2c.config import Config
 from envs.preprocessing import preprocessor_for
+from envs.sc2 import maps
 from rlcore import machine
 from rlcore.errors import UsageError
 
@@ -14,7 +15,10 @@ _BYTES_BESIDE_STATE = 100
 def rollout_bytes(config: Config) -> int:
     screen = preprocessor_for(config)
     state = config.history_length * math.prod(screen.shape) * screen.dtype.itemsize
-    steps = config.steps_per_batch + (config.horizon if config.algo == "reinforce" else 0)
+    waiting = config.horizon if config.algo == "reinforce" else 0
+    if config.is_starcraft:
+        waiting = min(waiting, maps.find(config.env_name).loops // config.step_mul)
+    steps = config.steps_per_batch + waiting
     return _COPIES * config.envs * steps * (state + _BYTES_BESIDE_STATE)
 
 

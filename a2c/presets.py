@@ -16,7 +16,7 @@ _FAST_ON_PICTURES: dict[str, dict[str, Any]] = {
     "reinforce": dict(envs=16, steps_per_batch=32, epochs=1, batch_size=512),
 }
 FAST: Preset = {
-    "atari": _FAST_ON_PICTURES,
+    "atari": _FAST_ON_PICTURES | {"all": _FAST_ON_PICTURES["all"] | dict(preprocessing="bilinear")},
     "pixels": _FAST_ON_PICTURES
     | {"all": _FAST_ON_PICTURES["all"] | _RAW_REWARDS | dict(envs=16, test_step=25_000)},
     "vector": {

@@ -2,9 +2,10 @@
 
 import contextlib
 import dataclasses
+import math
 import time
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from dqn.held_out import collect_held_out_states
 from dqn.history import History
 from dqn.networks import build_optimizer, build_q_network
 from dqn.policy import Policy, epsilon_greedy
-from dqn.replay_memory import ReplayMemory
+from dqn.replay_memory import Batch, ReplayMemory
 from envs import GymEnvironment
 from rlcore import agent_file, backend, loop, schedules
 from rlcore.backend import Tensor, keras
@@ -38,8 +39,11 @@ class Agent:
         self.target_network = build_q_network(config)
         self._actor_network = build_q_network(config)  # holds still while `q_network` learns
         self.optimizer = build_optimizer(config, self.q_network)
-        self.policy = Policy(config, self.q_network)
+        played = build_q_network(config) if config.average_steps else self.q_network
+        self.policy = Policy(config, played)
+        self._blend_into_average = backend.weight_blender(self.q_network, played)
         self._actor_q_values = backend.compiled(self._actor_network)
+        self._target_q_values = backend.compiled(self.target_network)
         self._update = backend.compiled(self._gradient_step)
         self._update_actor_network = backend.weight_copier(self.q_network, self._actor_network)
         self.update_target_network = backend.weight_copier(self.q_network, self.target_network)
@@ -49,6 +53,7 @@ class Agent:
         self._games_are_under_way = False
         self._held_out_states: np.ndarray | None = None
         self._learner_thread = ThreadPoolExecutor(1, "learner")
+        self._target_thread = ThreadPoolExecutor(1, "target")
         self.run = Run(self)
         if config.starting_agent and self.run.is_new():
             self._start_from(config.starting_agent)
@@ -104,27 +109,40 @@ class Agent:
         self._learned_step = step
         if not due or not self.memory.holds(c.learn_start):
             return {}
-        metrics = []
+        metrics, upcoming = [], None
         for at in due:
-            batch = self.memory.sample(
-                schedules.linear(at, c.importance_start, 1, c.importance_end_t)
-            )
+            batch, q_t = upcoming or self._draw_batch(at)
+            copies_target = schedules.crossed(c.target_q_update_step, at - period, at)
+            upcoming = None if copies_target or at == due[-1] else self._draw_batch(at + period)
             loss, mean_q, td_errors = self._update(
                 batch.states,
                 batch.actions,
                 batch.rewards,
                 batch.discounts,
-                batch.next_states,
+                q_t.result(),
+                batch.next_states if c.double_q else batch.next_states[:0],
                 batch.weights,
                 np.float32(c.learning_rate_at(at)),
             )
             if not np.isfinite(loss):
                 raise agent_file.DivergedError(at)
             self.memory.update_priorities(batch.slots, td_errors)
-            if schedules.crossed(c.target_q_update_step, at - period, at):
+            if copies_target:
                 self.update_target_network()
             metrics.append((loss, mean_q))
+        self._update_average(len(due) * period, step)
         return dict(zip(("loss", "q"), np.mean(metrics, axis=0).tolist(), strict=True))
+
+    def _draw_batch(self, at: int) -> tuple[Batch, "Future[np.ndarray]"]:
+        """Sample, and have the target network's values worked out beside the update under way."""
+        c = self.config
+        batch = self.memory.sample(schedules.linear(at, c.importance_start, 1, c.importance_end_t))
+        return batch, self._target_thread.submit(self._target_q_values, batch.next_states)
+
+    def _update_average(self, steps: int, at: int) -> None:
+        if self.config.average_steps:
+            span = min(self.config.average_steps, at / 20)  # early on, weights soon grow stale
+            self._blend_into_average(np.float32(1 - math.exp(-steps / span)))
 
     def _gradient_step(
         self,
@@ -132,18 +150,20 @@ class Agent:
         a_tm1: Tensor,
         r_t: Tensor,
         discount_t: Tensor,
+        q_t: Tensor,
         s_t: Tensor,
         weights: Tensor,
         learning_rate: Tensor,
     ) -> tuple[Tensor, Tensor, Tensor]:
         c = self.config
-        q_t = self.target_network(s_t)
-        target = losses.q_learning_target(
-            r_t, discount_t, q_t, self.q_network(s_t) if c.double_q else q_t
-        )
+        q_t_selector = self.q_network(s_t) if c.double_q else q_t
 
         def weighted_loss() -> tuple[Tensor, tuple[Tensor, Tensor]]:
             q_tm1 = self.q_network(s_tm1)
+            if c.munchausen:
+                target = losses.munchausen_target(q_tm1, a_tm1, r_t, discount_t, q_t, c.munchausen)
+            else:
+                target = losses.q_learning_target(r_t, discount_t, q_t, q_t_selector)
             error = losses.td_error(q_tm1, a_tm1, target)
             if c.loss == "huber":
                 loss = losses.huber_loss(error, c.min_delta, c.max_delta)
@@ -237,7 +257,7 @@ class Agent:
         return {"mean_max_q": float(self.policy.q_values(self._held_out_states).max(axis=1).mean())}
 
     def agent_file(self) -> bytes:
-        return agent_file.to_bytes(self.q_network, self.config, self.step)
+        return agent_file.to_bytes(self.policy.model, self.config, self.step)
 
     def list_state(self) -> State:
         games = None
@@ -273,10 +293,13 @@ class Agent:
         return remarks
 
     def _variables(self) -> list[Any]:
-        return [*self.q_network.weights, *self.target_network.weights, *self.optimizer.variables]
+        networks = [self.q_network, self.target_network]
+        average = self.policy.model.weights if self.config.average_steps else []
+        return [*(w for n in networks for w in n.weights), *self.optimizer.variables, *average]
 
     def _start_from(self, agent: SavedAgent) -> None:
         agent.load_weights_into(self.q_network)
+        self.policy.model.set_weights(self.q_network.get_weights())
         self.update_target_network()
         self._update_actor_network()
         self.step = self._learned_step = agent.step

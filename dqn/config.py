@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 FIXED, TUNABLE = Scope.FIXED, Scope.TUNABLE
 
 _FAST_BY_KIND: dict[str, dict[str, Any]] = {
-    "atari": {},
+    "atari": dict(preprocessing="bilinear"),
     "pixels": dict(
         memory_size=100_000,
         envs=16,
@@ -113,6 +113,9 @@ class Config(EnvConfig):
     dueling: bool = setting(False, FIXED, "Learn a state's value and its advantages apart.",
                             shapes_weights=True)
     prioritized: bool = setting(False, FIXED, "Replay transitions with large errors more often.")
+    average_steps: int = setting(
+        0, FIXED, "Evaluate, play and save a moving average of the weights over about this many "
+        "agent steps; 0 for the latest weights.", low=0)
     optimizer: str = setting("adam", FIXED, "The optimiser.",
                              choices=("adam", "centered_rmsprop", "momentum_rmsprop"))
     saved_format: str | None = setting(
@@ -123,6 +126,8 @@ class Config(EnvConfig):
     save_weight: bool = setting(False, Scope.SESSION, "Also write each layer to weights/*.npy.")
 
     double_q: bool = setting(False, TUNABLE, "Let the online network choose the target's action.")
+    munchausen: float = setting(
+        0.0, TUNABLE, "Alpha of Munchausen targets, usually 0.9; 0 for plain ones.", low=0, high=1)
     n_step: int = setting(5, TUNABLE, "Rewards summed before bootstrapping.", low=1, high=1000)
     loss: str = setting("squared", TUNABLE, "The loss.", choices=("squared", "huber"))
     min_delta: float = setting(-1, TUNABLE, "The Huber loss is linear below this error.",

@@ -3,6 +3,7 @@
 from rlcore.backend import Tensor, keras
 
 ops = keras.ops
+_TAU = 0.03
 
 
 def q_learning_target(r_t: Tensor, discount_t: Tensor, q_t: Tensor, q_t_selector: Tensor) -> Tensor:
@@ -13,6 +14,19 @@ def q_learning_target(r_t: Tensor, discount_t: Tensor, q_t: Tensor, q_t_selector
     """
     assert len(r_t.shape) == len(discount_t.shape) == 1 and len(q_t.shape) == 2
     return r_t + discount_t * _value_of(ops.argmax(q_t_selector, axis=1), q_t)
+
+
+def munchausen_target(
+    q_tm1: Tensor, a_tm1: Tensor, r_t: Tensor, discount_t: Tensor, q_t: Tensor, alpha: float
+) -> Tensor:
+    """y = r + alpha [tau log pi(a|s)] + discount * soft max Q(s') (Vieillard et al. 2020).
+
+    pi is the softmax of Q / tau, and the bracket is clipped at -1. The term lowers the values of
+    worse actions, so that noise in the network less often changes which one is best.
+    """
+    log_pi = _value_of(a_tm1, ops.log_softmax(q_tm1 / _TAU))
+    soft_max = _TAU * ops.logsumexp(q_t / _TAU, axis=1)
+    return r_t + alpha * ops.maximum(_TAU * log_pi, -1) + discount_t * soft_max
 
 
 def td_error(q_tm1: Tensor, a_tm1: Tensor, target: Tensor) -> Tensor:

@@ -7,6 +7,8 @@ from gymnasium import spaces
 
 from envs.config import EnvConfig
 
+_NO_BOUND = 1e9  # the largest float often stands for infinity
+
 
 class ActionDecoder(Protocol):
     @property
@@ -38,17 +40,18 @@ class _DiscreteDecoder:
 
 
 class _BoxDecoder:
-    """The agent's -1 and 1 are the bounds. An axis that lacks one is only clipped."""
+    """The agent's -1 and 1 are the bounds. An axis that lacks one is not scaled."""
 
     def __init__(self, box: dict[str, Any]) -> None:
         self._shape, self._dtype = box["shape"], box["dtype"]
         self._low = np.array([-np.inf if bound is None else bound for bound in box["low"]])
         self._high = np.array([np.inf if bound is None else bound for bound in box["high"]])
-        is_bounded = np.isfinite(self._high - self._low)
+        is_bounded = (self._low > -_NO_BOUND) & (self._high < _NO_BOUND)
         low, high = np.where(is_bounded, self._low, -1), np.where(is_bounded, self._high, 1)
-        self._centre, self._reach = (high + low) / 2, (high - low) / 2
-        least, most = np.where(is_bounded, -1, self._low), np.where(is_bounded, 1, self._high)
-        self.space = spaces.Box(least.astype(np.float32), most.astype(np.float32))
+        inside = np.clip(0, self._low + 1, self._high - 1)
+        self._centre, self._reach = np.where(is_bounded, (high + low) / 2, inside), (high - low) / 2
+        reach = np.where(is_bounded, 1, np.inf).astype(np.float32)
+        self.space = spaces.Box(-reach, reach)
 
     def __call__(self, action: Any) -> np.ndarray:
         scaled = np.clip(self._centre + self._reach * action, self._low, self._high)

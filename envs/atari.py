@@ -97,6 +97,11 @@ class Atari(gymnasium.Env[np.ndarray, int], Restorable):
         return self.render(), {"lives": self.ale.lives()}
 
     def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        outcome = self.advance(action)
+        return self.render(), *outcome
+
+    def advance(self, action: int) -> tuple[float, bool, bool, dict[str, Any]]:
+        """Step without fetching the picture, which costs a third as much as emulating a frame."""
         fewest, most = self.frame_skip
         frames = fewest if fewest == most else self.np_random.integers(fewest, most + 1)
         button, reward = self.buttons[action], 0.0
@@ -105,7 +110,7 @@ class Atari(gymnasium.Env[np.ndarray, int], Restorable):
                 self._held_button = button
             reward += self._emulate(self._held_button)
         terminated, truncated = self.ale.game_over(with_truncation=False), self.ale.game_truncated()
-        return self.render(), reward, terminated, truncated, {"lives": self.ale.lives()}
+        return reward, terminated, truncated, {"lives": self.ale.lives()}
 
     def render(self) -> Any:
         return self.ale.getScreenRGB()

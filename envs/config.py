@@ -49,9 +49,9 @@ class EnvConfig(RunConfig):
     screen_width: int = setting(64, FIXED, "Pictures are resized to this width.",
                                 low=8, high=512, needs=_PIXELS, shapes_weights=True)
     preprocessing: str = setting(
-        "area", FIXED, "How a frame becomes a screen. All but area are DQN-tensorflow's; for its "
-        "checkpoints, unset means find out.",
-        choices=("area", "cv2-gray", "cv2-gray-bytes", "float-luma", "byte-stretch"),
+        "area", FIXED, "How a frame becomes a screen. All but area and bilinear are "
+        "DQN-tensorflow's; for its checkpoints, unset means find out.",
+        choices=("area", "bilinear", "cv2-gray", "cv2-gray-bytes", "float-luma", "byte-stretch"),
         needs=(lambda c: c.spaces["kind"] == "atari", "an Atari game"))
     envs: int = setting(32, FIXED, "Games played at once.", low=1, high=1024, in_play=True)
     res: int | str = setting(

@@ -11,6 +11,7 @@ from envs.actions import action_decoder
 from envs.atari import Atari
 from envs.config import EnvConfig
 from envs.env_state import list_env_state, restore_env_state
+from envs.old_screens import RECIPES
 from envs.preprocessing import Preprocessor, preprocessor_for
 from envs.sc2.maps import CRASHED
 from rlcore.interfaces import State
@@ -34,11 +35,12 @@ class Game:
         self._config = config
         self._preprocess = preprocessor_for(config)
         self._decode = action_decoder(config)
-        self._pools_frames = False
+        self._frames_pooled = 1
         if isinstance(self.env, Atari):
             self.env.buttons = config.buttons or self.env.buttons
             # Sprites flicker, so where we do the skipping we keep two frames. Old agents saw one.
-            self._pools_frames = self.env.frame_skip == (1, 1) and config.preprocessing == "area"
+            if self.env.frame_skip == (1, 1) and config.preprocessing not in RECIPES:
+                self._frames_pooled = 2
         self._rng = np.random.default_rng()
         self._observation: Any = None
         self._score, self._lives, self._crashed = 0.0, 0, False
@@ -50,18 +52,18 @@ class Game:
         noops = int(self._rng.integers(1, most + 1)) if most else 0
         while not self._start(seed, noops):
             noops //= 2  # the game ended before the agent's first move, so it does not count
-        return self._preprocess(self._observation)
+        return self._preprocess(self._look())
 
     def step(self, action: Any) -> Step:
-        lives, reward = self._lives, 0.0
-        frames: list[Any] = []  # the last two
-        for _ in range(self._config.action_repeat):
-            gain, terminated, truncated = self._act(action)
-            reward, frames = reward + gain, [*frames[-1:], self._observation]
+        lives, reward, seen, decoded = self._lives, 0.0, [], self._decode(action)
+        for left in reversed(range(self._config.action_repeat)):
+            gain, terminated, truncated = self._act(decoded)
+            reward += gain
+            if left < self._frames_pooled or terminated or truncated:
+                seen.append(self._look())
             if terminated or truncated:
                 break
-        pooled = np.maximum(frames[0], frames[-1]) if self._pools_frames else self._observation
-        screen = self._preprocess(pooled)
+        screen = self._preprocess(np.maximum(*seen) if len(seen) == 2 else seen[0])
         outcome = reward, terminated, truncated, self._lives < lives, self._crashed, self._score
         if terminated or truncated:
             return Step(self.reset(), *outcome, screen)
@@ -94,13 +96,20 @@ class Game:
         self._observation, info = self.env.reset(seed=seed)
         self._score, self._lives = 0.0, int(info.get("lives", 0))
         space = self._decode.space
-        noop = np.zeros(space.shape, space.dtype)
+        noop = self._decode(np.zeros(space.shape, space.dtype))
         return not any(any(self._act(noop)[1:]) for _ in range(noops))
 
+    def _look(self) -> Any:
+        if not isinstance(self.env, Atari):
+            return self._observation
+        is_grey = self._config.preprocessing == "bilinear"
+        return self.env.ale.getScreenGrayscale() if is_grey else self.env.render()
+
     def _act(self, action: Any) -> tuple[float, bool, bool]:
-        self._observation, raw_reward, terminated, truncated, info = self.env.step(
-            self._decode(action)
-        )
+        if isinstance(self.env, Atari):
+            raw_reward, terminated, truncated, info = self.env.advance(action)
+        else:
+            self._observation, raw_reward, terminated, truncated, info = self.env.step(action)  # type: ignore[assignment]
         reward = float(raw_reward)
         if not math.isfinite(reward):
             raise ValueError(f"The environment gave a reward of {reward}.")

@@ -43,19 +43,18 @@ class Facts(NamedTuple):
 def inspect_env(source: Source) -> Facts:
     """Make the environment once, to learn its spaces and dynamics."""
     if isinstance(source, str) and maps.is_starcraft(source):
-        return _inspect_starcraft(source)
+        return Facts(source, maps.SPACES, frame_cap=maps.find(source).loops)
     if isinstance(source, str) and is_plain_atari(_find_spec(source)):
         return _inspect_atari(source)
     return _inspect(source)
 
 
-def _inspect_starcraft(env_name: str) -> Facts:
-    mini_game = maps.find(env_name)
+def check_playable(env_name: str) -> None:
+    """Refuse the real StarCraft unless it is installed. Loading an agent does not need it."""
     if maps.is_real_game(env_name):
         from envs.sc2.real_game import check_installed
 
-        check_installed(mini_game)
-    return Facts(env_name, maps.SPACES, frame_cap=mini_game.loops)
+        check_installed(maps.find(env_name))
 
 
 def _inspect(source: Source) -> Facts:
@@ -67,6 +66,11 @@ def _inspect(source: Source) -> Facts:
     if not isinstance(env, gymnasium.Env):
         raise UsageError(f"The function must return a gymnasium.Env, not {type(env).__name__}.")
     with contextlib.closing(env):
+        if not (hasattr(env, "action_space") and hasattr(env, "observation_space")):
+            raise UsageError(
+                f"{type(env).__name__} needs an action_space and an observation_space. For "
+                "StarCraft, give an id such as SC2Sim/MoveToBeacon instead."
+            )
         name = source if isinstance(source, str) else _label(source, env)
         spaces = describe_spaces(env, name)
         if isinstance(env, Atari):
@@ -101,6 +105,7 @@ def _starcraft_maker(config: EnvConfig) -> Callable[[], Env]:
         return functools.partial(Simulator, *arguments)
     from envs.sc2.real_game import RealGame, prepare_replay_folder
 
+    check_playable(config.env_name)
     folder = prepare_replay_folder(config.replay_dir) if config.replay_dir else None
     return functools.partial(RealGame, *arguments, folder, config.replay_every)
 

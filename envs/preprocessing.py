@@ -38,6 +38,7 @@ class Preprocessor:
         # Bytes stay bytes, to keep the replay small; the network scales them.
         is_float = self._kind == "vector" and not self._holds_bytes
         self.stored_dtype = np.dtype(np.float32 if is_float else np.uint8)
+        self._is_bilinear = config.preprocessing == "bilinear"
         self._old_recipe = RECIPES.get(config.preprocessing)
         self.dtype = np.dtype(self._old_recipe.dtype) if self._old_recipe else self.stored_dtype
         self.input_scale = (
@@ -57,6 +58,8 @@ class Preprocessor:
     def __call__(self, observation: Any) -> np.ndarray:
         if self._kind == "atari":
             frame = np.asarray(observation)
+            if self._is_bilinear and frame.ndim == 2 and frame.dtype == np.uint8:
+                return self._resize(frame)  # the emulator's own grey
             if frame.ndim != 3 or frame.shape[2] != 3 or frame.dtype != np.uint8:
                 raise UsageError(
                     f"Expected an RGB frame of uint8, not {frame.dtype} {frame.shape}."
@@ -86,6 +89,8 @@ class Preprocessor:
 
     def _resize(self, picture: np.ndarray) -> np.ndarray:
         height, width, *_ = self.shape
+        if self._is_bilinear:  # averaging is several times faster over exactly 2x2 pixels
+            picture = cv2.resize(picture, (2 * width, 2 * height))
         if picture.ndim == 3 and picture.shape[2] > 4:  # more than OpenCV can average at once
             planes = [
                 cv2.resize(p, (width, height), interpolation=cv2.INTER_AREA)

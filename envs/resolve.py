@@ -28,6 +28,7 @@ def resolve_for_training(cls: type[C], settings: Mapping[str, Any], open_agent: 
         earlier = run_folder.read_settings(Path(given["run_dir"]))
         if earlier and not given.keys() & {"env_name", "checkpoint"}:
             given["env_name"] = _saved_env_name(earlier)
+            given.setdefault("algo", earlier.get("algo", cls.algo))
     saved = _resumed_settings(given.get("run_dir"), given)
     if saved is None:
         config = _for_new_run(cls, given, function, open_agent)
@@ -158,8 +159,14 @@ def _moved_to(facts: Facts, source: Source, agent: SavedAgent) -> dict[str, Any]
         usual = 4 if "NoFrameskip" in agent.settings["env_name"] else 1
         beyond = max(agent.settings["action_repeat"] // usual, 1)
         moved["action_repeat"] = beyond * facts.default_action_repeat
-    if maps.is_real_game(facts.name) and maps.is_simulated(agent.settings["env_name"]):
-        moved["envs"] = maps.REAL_GAMES
+    if maps.is_starcraft(facts.name):
+        if agent.settings.get("layout") == "lean" and maps.find(facts.name).layout != "lean":
+            raise UsageError(
+                f"{agent.path} does not fit {facts.name}: its --layout=lean lacks the layers and "
+                "functions that this map needs. Train with --layout=broad."
+            )
+        if maps.is_real_game(facts.name) != maps.is_real_game(name):
+            moved["envs"] = maps.REAL_GAMES if maps.is_real_game(facts.name) else EnvConfig.envs
     return moved
 
 

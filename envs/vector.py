@@ -166,14 +166,18 @@ def worker_count(config: EnvConfig) -> int:
         return config.workers
     if is_real_game(config.env_name):
         return config.envs  # a worker mostly waits for its game's own process
-    return 0 if config.make_env else machine.half_the_cores()  # a function may share its state
+    if config.make_env:
+        return 0  # a function may share its state
+    return machine.share_of_cores(config.takes_turns)
 
 
 def playing_config(config: EnvConfig, count: int) -> EnvConfig:
     """Return the settings for playing `count` games. With no learning, they get all the cores."""
     if is_real_game(config.env_name):
         return dataclasses.replace(config, envs=min(count, config.envs, MAX_REAL_GAMES_IN_PLAY))
-    workers = worker_count(config) * (2 if config.workers is None else 1)
+    workers = worker_count(config)
+    if workers and config.workers is None:
+        workers = machine.share_of_cores(takes_turns=True)
     return dataclasses.replace(config, envs=min(count, _MAX_GAMES_IN_PLAY), workers=workers)
 
 

@@ -107,10 +107,8 @@ def family_for_training(settings: Mapping[str, Any]) -> Family:
         return family_of(path, {"algo": family_of_old(path, settings).algorithms[0]}, given)
     if "algo" in given:
         return family_named(given["algo"])
-    source = settings.get("env_name")
-    if source is None:  # on restarting, the run's own; else the default, which is Atari
-        is_discrete = not saved or "n" in dict(saved.get("spaces") or {}).get("actions", "n")
-    else:
-        source = source if callable(source) else EnvConfig.convert("env_name", source)
-        is_discrete = inspect_env(source).spaces["actions"]["type"] == "Discrete"
-    return DQN if is_discrete else A2C
+    if folder and saved and "env_name" not in settings:  # a restart keeps game and algorithm
+        return family_of(folder, saved, given)
+    source = settings.get("env_name", EnvConfig.env_name)
+    source = source if callable(source) else EnvConfig.convert("env_name", source)
+    return DQN if inspect_env(source).spaces["actions"]["type"] == "Discrete" else A2C

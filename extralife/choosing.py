@@ -41,12 +41,17 @@ def choose_agent(given: dict[str, Any]) -> SavedAgent:
         for name in required:
             del given[name]  # its work is done, and the best agent may predate its value
         return agent_file.read(newest)
-    if maps.is_starcraft(env_name) and a2c.checkpoints.find_old(run_folder.HOME):
-        return a2c.checkpoints.open_agent(run_folder.HOME, given)
+    if maps.is_starcraft(env_name):
+        fitting = (None, maps.named_in(env_name))
+        found = a2c.checkpoints.find_old(run_folder.HOME)
+        if prefixes := [prefix for prefix in found if maps.named_in(str(prefix)) in fitting]:
+            return a2c.checkpoints.open_one_of(prefixes, given)
     old = [c for c in finding.find(run_folder.HOME) if c.env_name in (None, env_name)]
     if old and finding.rom_of(env_name):
         return dqn.checkpoints.open_one_of(old, given)
-    flags = " ".join(f"--{name}={given[name]}" for name in sorted(required))
+    flags = " ".join(
+        f"--{name}={given[name]}" for name in sorted(required or wanted - {"env_name"})
+    )
     raise UsageError(
         f"No trained agent{f' with {flags}' if runs else ''} in {home.absolute()}. Train one "
         "with --is_train, or name one with --checkpoint."
@@ -57,6 +62,7 @@ def _first_with(agents: list[Path], names: set[str], given: dict[str, Any]) -> P
     for agent in agents:
         saved = run_folder.read_settings(agent.parent) or agent_file.read(agent).settings
         defaults = algorithms.family_of(agent.parent, saved, {}).config
-        if all(saved.get(name, getattr(defaults, name, ...)) == given[name] for name in names):
+        takes_them_all = given.keys() <= defaults.rules().keys()
+        if takes_them_all and all(saved.get(n, getattr(defaults, n)) == given[n] for n in names):
             return agent
     return None

@@ -120,7 +120,10 @@ def _explain_stray(word: str, arguments: list[str]) -> str:
     before = arguments[position - 1] if position else ""
     if before.startswith("--") and "=" not in before:
         return f"Stray word {word!r}. Did you mean {before}={word}, with an equals sign?"
-    return f"Stray word {word!r}. Settings are written as --name=value; see --help."
+    return (
+        f"Stray word {word!r}. Settings are written as --name=value; see --help. If it names the "
+        f"experiment, write --run_dir={word}, or --checkpoint for an old one's folder."
+    )
 
 
 def _entry(flag: str, text: str) -> str:

@@ -8,9 +8,11 @@ from typing import Any
 
 import a2c.config
 import dqn.config
+from a2c.importer import OldAgent
 from dqn import weights_folder
 from envs import GymEnvironment
 from envs.config import EnvConfig
+from envs.lookup import check_playable
 from envs.resolve import resolve_for_playing
 from envs.vector import playing_config
 from extralife import algorithms
@@ -40,6 +42,7 @@ def play(settings: Mapping[str, Any]) -> dict[str, Any]:
     given = algorithms.convert_for_any(settings)
     for name in given.keys() & _FOR_TRAINING:
         raise UsageError(f"--{name} is for training; it has no effect with --is_train=False.")
+    check_playable(given.get("env_name", ""))
     agent = choose_agent(given)
     config = _resolve(agent, given)
     at_once = 1 if config.display else min(config.n_episode, given.get("envs", config.n_episode))
@@ -52,7 +55,7 @@ def play(settings: Mapping[str, Any]) -> dict[str, Any]:
         policy = _policy(config, agent)
         lines = {
             "Game": config.env_name,
-            "Agent": f"{agent.path} ({agent.step:,} steps of {agent.settings['env_name']})",
+            "Agent": f"{agent.path} ({agent.step:,} {_origin(agent)})",
             "Device": describe_device(config),
             "Protocol": str(Protocol.of(games, config)),
         }
@@ -105,6 +108,12 @@ def _policy(config: EnvConfig, agent: SavedAgent, epsilon: float = 0.0) -> Polic
         weights_folder.check_writable()
         weights_folder.write(policy.model, config, agent.step)
     return policy
+
+
+def _origin(agent: SavedAgent) -> str:
+    if isinstance(agent, OldAgent):
+        return "updates in pysc2-rl-agents"
+    return f"steps of {agent.settings['env_name']}"
 
 
 def _remark_on_last(agent: SavedAgent) -> list[str]:

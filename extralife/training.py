@@ -43,7 +43,7 @@ def _train_dqn(settings: Mapping[str, Any], started: float) -> tuple["Policy", "
         agent = Agent(config, environment)
         report = loop.train(agent.run, started)
     if config.save_weight:
-        weights_folder.write(agent.q_network, agent.config, agent.step)
+        weights_folder.write(agent.policy.model, agent.config, agent.step)
     return agent.policy, report
 
 

@@ -36,11 +36,13 @@ __all__ = [
     "minimize",
     "set_up_device",
     "tf",
+    "weight_blender",
     "weight_copier",
     "write_scalars",
 ]
 
 Tensor = Any
+_MANY_WEIGHTS = 1_000_000
 
 
 def set_up_device(config: RunConfig) -> None:
@@ -61,7 +63,7 @@ def set_up_device(config: RunConfig) -> None:
         if gpu:
             _limit_memory(gpu, config.gpu_fraction)
         tf.config.threading.set_intra_op_parallelism_threads(
-            config.threads or machine.half_the_cores()
+            config.threads or machine.share_of_cores(config.takes_turns)
         )
         tf.config.threading.set_inter_op_parallelism_threads(2)  # the actor and the learner
     except RuntimeError as error:
@@ -143,7 +145,14 @@ def minimize(
     """Take one gradient step on the first result of `loss_function`, and return both results."""
     with tf.GradientTape() as tape:
         loss, extras = loss_function()
-    optimizer.apply(tape.gradient(loss, model.trainable_variables), model.trainable_variables)
+
+    def apply(gradients: list[Tensor]) -> None:
+        optimizer.apply(gradients, model.trainable_variables)
+
+    if model.count_params() > _MANY_WEIGHTS and tf.test.is_built_with_xla():
+        # XLA is slower at convolutions on a CPU, but makes an optimiser's many passes into one.
+        apply = tf.function(apply, autograph=False, jit_compile=True)
+    apply(tape.gradient(loss, model.trainable_variables))
     return loss, extras
 
 
@@ -156,6 +165,17 @@ def weight_copier(source: keras.Model, destination: keras.Model) -> Callable[[],
         return ()
 
     return compiled(copy)
+
+
+def weight_blender(source: keras.Model, average: keras.Model) -> Callable[[np.float32], Any]:
+    """Return a function that moves the average's weights this share of the way to the source's."""
+
+    def blend(share: Tensor) -> tuple[()]:
+        for new, old in zip(source.weights, average.weights, strict=True):
+            old.assign_add(share * (new - old))
+        return ()
+
+    return compiled(blend)
 
 
 def write_scalars(writer: Any, step: int, scalars: dict[str, float]) -> None:

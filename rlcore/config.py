@@ -120,6 +120,11 @@ class RunConfig(Settings):
         """Whether the agent draws its actions from a distribution, rather than take the best."""
         return False
 
+    @property
+    def takes_turns(self) -> bool:
+        """Whether playing and learning alternate, and each has work for all the cores."""
+        return False
+
     def learning_rate_at(self, step: int) -> float:
         decay = self.learning_rate_decay, self.learning_rate_decay_step
         return staircase(step, self.learning_rate, *decay, self.learning_rate_minimum)

@@ -6,7 +6,8 @@ import numpy as np
 
 from rlcore.backend import Tensor, keras
 
-_MIN_VARIANCE = 1e-4
+# Added to the variance. Returns get more, as they hardly vary until a first reward is found.
+_EPSILON, _EPSILON_OF_RETURNS = 1e-10, 1e-4
 _MAX_DEVIATIONS = 10
 
 
@@ -24,7 +25,8 @@ class Moments(keras.layers.Layer):
         self.variance = self.add_weight(shape[1:], "ones", trainable=False, name="variance")
 
     def deviation(self) -> Tensor:
-        return keras.ops.sqrt(keras.ops.add(self.variance, _MIN_VARIANCE))
+        epsilon = _EPSILON_OF_RETURNS if self.invert else _EPSILON
+        return keras.ops.sqrt(keras.ops.add(self.variance, epsilon))
 
     def call(self, x: Tensor) -> Tensor:
         if self.invert:

@@ -4,15 +4,20 @@ import math
 
 import numpy as np
 import pytest
+from gymnasium import spaces
 
 from a2c import losses
+from a2c.config import get_config
 from a2c.distributions import Choice, FunctionCalls, Gaussian
 from a2c.rollouts import Rollout, bootstrapped_batch, monte_carlo_batch
+from envs.actions import action_decoder
 from envs.sc2.layouts import LAYOUTS
 from rlcore.backend import compiled, tf
 from rlcore.moments import Moments
 from rlcore.returns import generalized_advantages
 from rlcore.spatial_torsos import Lookup
+
+from probes import Constant
 
 f32 = np.float32
 
@@ -135,9 +140,18 @@ def test_a_lookup_is_a_one_hot_convolution():
 
 
 def test_moments_merge_as_if_all_had_come_at_once():
-    data = np.random.default_rng(0).normal([5, -50], [1, 10], (300, 2)).astype(f32)
+    data = np.random.default_rng(0).normal([5, -50, 0], [1, 10, 1e-3], (300, 3)).astype(f32)
     moments = Moments()
     moments(data)
     for part in np.split(data, [1, 20, 200]):
         moments.observe(part)
     assert moments(data).numpy() == pytest.approx((data - data.mean(0)) / data.std(0), abs=1e-3)
+
+
+def test_actions_are_scaled_to_their_bounds_where_there_are_any():
+    huge = np.finfo(f32).max
+    box = spaces.Box(f32([0, 5, -np.inf, -huge]), f32([4, np.inf, np.inf, huge]))
+    game = type("Game", (Constant,), {"action_space": box})
+    decode = action_decoder(get_config(env_name=game))
+    assert decode(f32([0.5, 0.5, 0.5, 0.5])).tolist() == [3, 6.5, 0.5, 0.5]
+    assert decode(f32([-9, -9, -9, -9])).tolist() == [0, 5, -9, -9]

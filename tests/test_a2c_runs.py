@@ -68,7 +68,15 @@ def test_another_algorithm_may_start_from_an_agent_of_the_same_family(
     refused(f"{start} --algo=dqn", "trained with --algo=ppo")
     refused(f"--run_dir={pendulum_run} --algo=a2c", "started with --algo=ppo")
     refused(f"{start} --is_train=False --env_name=MountainCarContinuous-v0", r"from \[-2.0\]")
-    assert command(f"--run_dir={pendulum_run}", "--restart", "--max_step=1").status == 0
+
+
+def test_a_restart_keeps_the_algorithm_and_a_flag_of_its_own_finds_its_run(command):
+    game, tiny = "--env_name=CartPole-v1", flags(max_step=1, **TINY)
+    folder = command(game, "--algo=a2c", "--json", *tiny).json["run_dir"]
+    assert "A2C, preset fast" in command(f"--run_dir={folder}", "--ow", *tiny).out
+    assert command(game, *tiny).status == 0  # a newer run, of DQN
+    played = command(game, "--eval", "--nogreedy", "--n_episode=1", "--workers=0", "--json").json
+    assert Path(played["checkpoint"]).parent == Path(folder)
 
 
 def test_the_metrics_are_logged():

@@ -1,3 +1,5 @@
+import itertools
+
 import ale_py
 import gymnasium
 import numpy as np
@@ -8,6 +10,7 @@ from envs import GymEnvironment, SimpleGymEnvironment
 from envs.atari import Atari
 from envs.game import Game
 from envs.lookup import env_maker
+from envs.preprocessing import Preprocessor
 from rlcore.evaluation import Protocol, play_games
 from rlcore.files import pack, unpack
 
@@ -126,7 +129,7 @@ def test_the_nature_protocol():
 
 
 def test_the_last_two_of_our_own_skipped_frames_are_pooled():
-    config = get_config(env_name="SpaceInvadersNoFrameskip-v4")
+    config = get_config(env_name="SpaceInvadersNoFrameskip-v4", preprocessing="area")
     game, twin = Game(env_maker(config.env_name), config), env_maker(config.env_name)()
     game.reset(0)
     twin.reset()
@@ -151,3 +154,20 @@ def test_a_restored_game_goes_on_identically(rom):
         twin.restore_state(unpack(pack(env.list_state())))
         for action in rng.integers(env.action_space.n, size=8):
             np.testing.assert_equal(env.step(action), twin.step(action))
+
+
+@pytest.mark.parametrize("rom", ["Breakout", "Seaquest", "MsPacman"])
+def test_training_sees_the_screen_that_a_loaded_policy_makes_of_an_rgb_frame(rom):
+    config = get_config(env_name=f"{rom}-v0")
+    game = Game(env_maker(config.env_name), config)
+    game.reset(0)
+    for _ in range(40):
+        np.testing.assert_equal(game.step(FIRE).screen, game._preprocess(game.env.render()))
+
+
+def test_shrinking_loses_no_pixel_of_a_frame():
+    shrink = Preprocessor(get_config(env_name="Breakout-v0"))
+    for y, x in zip(range(210), itertools.cycle(range(160))):
+        frame = np.zeros((210, 160, 3), np.uint8)
+        frame[y, x] = 255
+        assert shrink(frame).any()

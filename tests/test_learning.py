@@ -53,6 +53,7 @@ def test_a_true_end_is():
             "dueling": True,
             "prioritized": True,
             "importance_start": 1,
+            "average_steps": 200,
             "n_step": 2,
         },
     ],
@@ -83,7 +84,14 @@ def test_one_update_by_hand(double_q, target):
     state, halves = np.ones((2, 1, 1), np.float32), np.float32([0.5, 0.5])
     weights = np.float32([1, 0.5])
     loss, mean_q, errors = agent._update(
-        state, np.int32([0, 1]), 2 * halves, halves, state, weights, np.float32(0.25)
+        state,
+        np.int32([0, 1]),
+        2 * halves,
+        halves,
+        agent._target_q_values(state),
+        state,
+        weights,
+        np.float32(0.25),
     )
     assert errors.tolist() == [target - 3, target - 2] and mean_q == 2.5
     assert loss == (0.5 * (target - 3) ** 2 + 0.5 * 0.5 * (target - 2) ** 2) / 2

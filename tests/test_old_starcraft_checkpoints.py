@@ -134,3 +134,11 @@ def test_mistakes_are_named(refused, monkeypatch):
     index = Path("checkpoints/beacon/model.ckpt-5000.index")
     index.write_bytes(index.read_bytes()[:100])
     refused(f"{GAME} --eval", "truncated")
+
+
+def test_a_map_in_the_path_is_heeded_and_loading_needs_no_game(refused, monkeypatch):
+    monkeypatch.setenv("SC2PATH", "nowhere")
+    old.save(old.random_variables(), "checkpoints/defeat_roaches_1")
+    refused(f"{GAME} --eval", "No trained agent")
+    assert extralife.load("checkpoints").config.env_name == "SC2/DefeatRoaches"
+    assert extralife.load("checkpoints", env_name="SC2/BuildMarines").config.envs == 8

@@ -79,7 +79,7 @@ def test_the_adapter_and_the_simulator_agree_on_everything(home, monkeypatch, ma
     assert endings == [[map_name == "DefeatRoaches", map_name != "DefeatRoaches"]] * 2
 
 
-def test_one_agent_trains_and_plays_on_both(home, command):
+def test_one_agent_trains_and_plays_on_both(home, command, refused):
     extralife.train("SC2Sim/MoveToBeacon", run_dir="sim", max_step=8, workers=0, **SHORT)
     real = ["--map=MoveToBeacon", "--checkpoint=sim", "--json", "--envs=2", "--replay_dir=replays"]
     played = command(*real, "--eval", "--n_episode=4", "--video=game.gif")
@@ -89,6 +89,7 @@ def test_one_agent_trains_and_plays_on_both(home, command):
     evaluated = flags(run_dir="real", max_step=24, test_step=24, test_episodes=1)
     assert command(*real, *evaluated).json["step"] == 24
     assert "simulator" not in results("real")[0]
+    refused("--map=BuildMarines --checkpoint=sim", "--layout=lean lacks")
 
 
 def test_all_seven_maps_are_offered(home):

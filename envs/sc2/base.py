@@ -6,7 +6,8 @@ import cv2
 import gymnasium
 import numpy as np
 
-from envs.sc2.maps import MINI_GAMES
+from envs.config import EnvConfig
+from envs.sc2.maps import find
 from envs.sc2.pysc2_imports import features
 from envs.sc2.resolution import width_and_height
 
@@ -25,10 +26,14 @@ class MiniGameEnv(gymnasium.Env[Any, Any]):
 
     metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012
     render_mode = "rgb_array"
+    PREFIX: str  # of its ids
 
     def __init__(self, map_name: str, res: int | str = 32, step_mul: int = 8) -> None:
-        self.mini_game, self.step_mul = MINI_GAMES[map_name], step_mul
-        self.size = width_and_height(res)
+        self.mini_game, self.step_mul = (
+            find(self.PREFIX + map_name),
+            EnvConfig.convert("step_mul", step_mul),
+        )
+        self.size = width_and_height(EnvConfig.convert("res", res))
 
 
 def draw(feature_screen: np.ndarray) -> np.ndarray:

@@ -67,3 +67,9 @@ def find(env_name: str) -> MiniGame:
         )
     siblings = [known for known in IDS if known.startswith(f"{prefix}/")]
     raise UsageError(f"There is no mini-game {name!r}.{suggestion(env_name, siblings)}")
+
+
+def named_in(text: str) -> str | None:
+    """Return the mini-game whose name is in a text, such as an experiment's path."""
+    letters = "".join(filter(str.isalpha, text)).lower()
+    return next((name for name in MINI_GAMES if name.lower() in letters), None)

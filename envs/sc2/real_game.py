@@ -7,10 +7,10 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-from absl import flags
+from absl import flags, logging
 
 from envs.sc2.base import MiniGameEnv, draw
-from envs.sc2.maps import CRASHED, SIMULATED, MiniGame
+from envs.sc2.maps import CRASHED, REAL, SIMULATED, MiniGame
 from envs.sc2.pysc2_imports import features
 from rlcore.errors import UsageError
 
@@ -24,7 +24,12 @@ _MAX_CRASHES_IN_A_ROW = 3  # with no episode finished between them
 
 
 class RealGame(MiniGameEnv):
-    """The game starts at the first reset, and starts again if it crashes. It takes no seed."""
+    """The game starts at the first reset, and starts again if it crashes.
+
+    It gets no seed, because nothing says that a seeded game's episodes differ from each other.
+    """
+
+    PREFIX = REAL
 
     def __init__(
         self,
@@ -73,6 +78,7 @@ class RealGame(MiniGameEnv):
 
     def _launch(self) -> Any:
         _parse_no_flags()
+        logging.set_verbosity(logging.WARNING)
         # The websocket client would send even a loopback connection to a proxy.
         exempt = os.environ.get("no_proxy", os.environ.get("NO_PROXY", ""))
         os.environ["no_proxy"] = ",".join({*exempt.split(","), "127.0.0.1"} - {""})

@@ -8,7 +8,7 @@ import numpy as np
 
 from envs.env_state import Restorable
 from envs.sc2.base import MiniGameEnv, draw
-from envs.sc2.maps import LOOPS_PER_SECOND
+from envs.sc2.maps import LOOPS_PER_SECOND, SIMULATED
 from envs.sc2.pysc2_imports import features, named_array
 from envs.sc2.simulator.controls import Controls
 from envs.sc2.simulator.rules import RULES
@@ -48,6 +48,8 @@ _CONSTANT_PARTS = {
 
 
 class Simulator(MiniGameEnv, Restorable):
+    PREFIX = SIMULATED
+
     def __init__(self, map_name: str, res: int | str = 32, step_mul: int = 8) -> None:
         super().__init__(map_name, res, step_mul)
         self._screen, self._minimap = screen_view(self.size), minimap_view(self.size)

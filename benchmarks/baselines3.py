@@ -1,0 +1,66 @@
+"""Prints Stable-Baselines3's steady steps per second. `compare.py` runs it in another environment.
+
+The settings equal those of extralife's `nature` and `paper` presets.
+"""
+
+import argparse
+import json
+import time
+from typing import Any
+
+import ale_py
+import gymnasium
+import torch
+from stable_baselines3 import A2C, DQN, PPO
+from stable_baselines3.common.env_util import make_atari_env
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFrameStack
+
+_WARM_UP_SECONDS = 8
+_RMSPROP = dict(optimizer_class=torch.optim.RMSprop, optimizer_kwargs=dict(centered=True))
+# The class, the number of games, and the settings.
+RECIPES: dict[str, tuple[Any, int, dict[str, Any]]] = {
+    "dqn": (
+        DQN,
+        8,
+        dict(
+            buffer_size=50_000,
+            learning_starts=1000,
+            train_freq=1,
+            gradient_steps=2,  # one for every 4 of the 8 games' steps
+            exploration_initial_eps=0.1,
+            exploration_final_eps=0.1,
+            policy_kwargs=_RMSPROP,
+        ),
+    ),
+    "a2c": (A2C, 16, dict(ent_coef=0.01, vf_coef=0.25)),
+    "ppo": (PPO, 8, dict(n_steps=128, n_epochs=4, batch_size=256, clip_range=0.1, ent_coef=0.01)),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("algo", choices=RECIPES)
+    parser.add_argument("--env_name", required=True)
+    parser.add_argument("--seconds", type=float, required=True)
+    parser.add_argument("--processes", action="store_true", help="one for each game")
+    options = parser.parse_args()
+    gymnasium.register_envs(ale_py)
+    algorithm, games, settings = RECIPES[options.algo]
+    runner = SubprocVecEnv if options.processes else DummyVecEnv
+    env = VecFrameStack(make_atari_env(options.env_name, games, vec_env_cls=runner), 4)
+    model = algorithm("CnnPolicy", env, **settings)
+
+    def train_for(seconds: float) -> float:
+        """Whole rounds only, so that both playing and learning count in full."""
+        began, first_step = time.monotonic(), model.num_timesteps
+        while time.monotonic() - began < seconds:
+            model.learn(1024, reset_num_timesteps=False)
+        return float(model.num_timesteps - first_step) / (time.monotonic() - began)
+
+    train_for(_WARM_UP_SECONDS)
+    print(json.dumps({"speed": train_for(options.seconds)}))
+    env.close()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,141 @@
+"""Trains on an Atari game for a while, and prints the steady speed and where the cores' time goes.
+
+    python benchmarks/time_spent.py --env_name=Breakout-v0 --seconds=40
+
+Further flags are settings, as --name=value. Run it on an idle machine.
+"""
+
+import argparse
+import collections
+import contextlib
+import dataclasses
+import functools
+import json
+import os
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+
+import a2c.config
+import dqn.config
+from envs import GymEnvironment
+from envs.lookup import env_maker
+from envs.vector import worker_count
+from rlcore import machine
+from rlcore.streams import redirected
+
+_WARM_UP_SECONDS = 8  # for tracing, and for learning to start
+_EMULATOR_CALLS = ("act", "reset_game", "getScreenRGB", "getScreenGrayscale")
+
+
+def timed(function: Callable[..., Any], totals: Any, key: Any) -> Callable[..., Any]:
+    def call(*arguments: Any) -> Any:
+        began = time.thread_time()
+        result = function(*arguments)
+        totals[key] += time.thread_time() - began
+        return result
+
+    return call
+
+
+class TimedEmulator:
+    """Adds the time in the emulator to a file, which the parent process can read."""
+
+    def __init__(self, ale: Any, folder: str) -> None:
+        total = np.memmap(Path(folder, f"{os.getpid()}-{id(self)}.time"), float, "w+", shape=1).data
+        for name in (name for name in dir(ale) if not name.startswith("_")):
+            method = getattr(ale, name)
+            setattr(self, name, timed(method, total, 0) if name in _EMULATOR_CALLS else method)
+
+
+def make_timed_game(make_env: Callable[[], Any], folder: str) -> Any:
+    env = make_env()
+    env.ale = TimedEmulator(env.ale, folder)
+    return env
+
+
+def timed_learner(config: Any, games: GymEnvironment, totals: Any) -> Any:
+    learner: Any
+    if config.algo == "dqn":
+        from dqn.agent import Agent
+
+        learner = agent = Agent(config, games)
+        learner.memory.sample = timed(learner.memory.sample, totals, "sampling")
+        parts = {"_actor_q_values": "acting", "_target_q_values": "targets", "_update": "update"}
+    else:
+        from a2c.learner import Learner
+
+        learner = Learner(config, games)
+        agent, parts = learner.agent, {"_act": "acting", "_value": "acting", "_update": "update"}
+    for name, part in parts.items():
+        setattr(agent, name, timed(getattr(agent, name), totals, part))
+    return learner
+
+
+def read_clocks(step: int, totals: dict[str, float], folder: str) -> collections.Counter[str]:
+    me, python_threads = psutil.Process(), {thread.native_id for thread in threading.enumerate()}
+    pool = sum(t.user_time + t.system_time for t in me.threads() if t.id not in python_threads)
+    clocks: Any = collections.Counter(totals)
+    clocks["update"] += clocks.pop("targets", 0) + pool  # TensorFlow's own threads mostly update
+    clocks["emulator"] = sum(np.fromfile(file)[0] for file in Path(folder).glob("*.time"))
+    clocks["busy"] = sum(sum(process.cpu_times()[:2]) for process in [me, *me.children()])
+    clocks["wall"], clocks["steps"] = time.monotonic(), step
+    return clocks
+
+
+def measure(seconds: float, settings: dict[str, str]) -> dict[str, Any]:
+    """Return the steps per second, and the share of all the cores' time that each part takes."""
+    with tempfile.TemporaryDirectory() as folder:
+        family = dqn.config if settings.get("algo", "dqn") == "dqn" else a2c.config
+        early: Any = {"learn_start": 1000} if family is dqn.config else {}
+        config = family.get_config(run_dir=f"{folder}/run", test_step=0, **early | settings)
+        make_env = functools.partial(make_timed_game, env_maker(config.env_name), folder)
+        config = dataclasses.replace(
+            config,
+            make_env=make_env,
+            workers=worker_count(config),
+            max_time=_WARM_UP_SECONDS + seconds,
+        )
+        with contextlib.closing(GymEnvironment(config)) as games:
+            from rlcore import loop
+
+            totals: Any = collections.Counter()
+            readings: list[collections.Counter[str]] = []
+            learner, started = timed_learner(config, games, totals), time.monotonic()
+            run_round = learner.run_round
+
+            def run_round_and_read_clocks() -> Any:
+                played, elapsed = run_round(), time.monotonic() - started
+                if elapsed > _WARM_UP_SECONDS + (seconds - 2 if readings else 0):
+                    readings.append(read_clocks(learner.step, totals, folder))
+                return played
+
+            learner.run_round = run_round_and_read_clocks
+            loop.train(learner.run, started)
+    spent = readings[-1] - readings[0]
+    parts = {part: spent[part] for part in ("emulator", "acting", "sampling", "update")}
+    available = machine.cores() * spent["wall"]
+    parts |= {"other": spent["busy"] - sum(parts.values()), "waiting": available - spent["busy"]}
+    shares = {part: duration / available for part, duration in parts.items()}
+    return {"speed": spent["steps"] / spent["wall"], "shares": shares}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=40)
+    options, flags = parser.parse_known_args()
+    settings = dict(flag.removeprefix("--").split("=", 1) for flag in flags)
+    with redirected(1, to=sys.stderr.fileno()):
+        result = measure(options.seconds, settings)
+    print(json.dumps(result))
+
+
+if __name__ == "__main__":
+    main()
