@@ -167,6 +167,10 @@ class Config(EnvConfig):
                 )
         self.check_network(self.network, is_resized=bool(self.layers))
 
+    @property
+    def is_mostly_learning(self) -> bool:
+        return self.network in ("nature", "classic")
+
     @classmethod
     def preset(cls, algo: str | None, model: str, facts: "Facts") -> dict[str, Any]:
         kind = facts.spaces["kind"]

@@ -177,7 +177,7 @@ def playing_config(config: EnvConfig, count: int) -> EnvConfig:
         return dataclasses.replace(config, envs=min(count, config.envs, MAX_REAL_GAMES_IN_PLAY))
     workers = worker_count(config)
     if workers and config.workers is None:
-        workers = machine.share_of_cores(takes_turns=True)
+        workers = machine.share_of_cores(all_of_them=True)
     return dataclasses.replace(config, envs=min(count, _MAX_GAMES_IN_PLAY), workers=workers)
 
 

@@ -63,9 +63,10 @@ def set_up_device(config: RunConfig) -> None:
         if gpu:
             _limit_memory(gpu, config.gpu_fraction)
         tf.config.threading.set_intra_op_parallelism_threads(
-            config.threads or machine.share_of_cores(config.takes_turns)
+            config.threads
+            or machine.share_of_cores(config.takes_turns or config.is_mostly_learning)
         )
-        tf.config.threading.set_inter_op_parallelism_threads(2)  # the actor and the learner
+        tf.config.threading.set_inter_op_parallelism_threads(3)  # actor, learner and targets
     except RuntimeError as error:
         # The calling program has used TensorFlow already, and its set-up stands.
         on_gpu = bool(tf.config.get_visible_devices("GPU"))

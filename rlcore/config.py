@@ -100,7 +100,7 @@ class RunConfig(Settings):
     cnn_format: str = setting("NHWC", SESSION, "How convolutions lay out their tensors.",
                               choices=("NHWC", "NCHW"))
     threads: int | None = setting(
-        None, SESSION, "Threads for each network operation. Unset: half the cores, up to 8.",
+        None, SESSION, "Threads for each network operation. Unset: half the cores, or all where that pays.",
         low=1, high=256)
     # fmt: on
 
@@ -123,6 +123,11 @@ class RunConfig(Settings):
     @property
     def takes_turns(self) -> bool:
         """Whether playing and learning alternate, and each has work for all the cores."""
+        return False
+
+    @property
+    def is_mostly_learning(self) -> bool:
+        """Whether the games are too little of the work to be left any cores of their own."""
         return False
 
     def learning_rate_at(self, step: int) -> float:

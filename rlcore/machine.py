@@ -14,9 +14,9 @@ def cores() -> int:
     return os.cpu_count() or 1
 
 
-def share_of_cores(takes_turns: bool) -> int:
-    """Return the default share of the games, and of the network: half, unless they take turns."""
-    return min(cores(), 16) if takes_turns else min(max(cores() // 2, 1), 8)
+def share_of_cores(all_of_them: bool) -> int:
+    """Return the default share of the games or of the network, which usually split the cores."""
+    return min(cores(), 16) if all_of_them else min(max(cores() // 2, 1), 8)
 
 
 def free_memory_bytes() -> int:
