@@ -42,7 +42,8 @@ class A2CAgent:
         self._distribution, self._uniform = distribution_for(config), uniform_source(config)
         self._act = backend.compiled(self._sample)
         self._value = backend.compiled(lambda states: self._actor(states)["value"])
-        self._update = backend.compiled(self._gradient_step)
+        xla = backend.uses_xla(config)
+        self._update = backend.compiled(self._gradient_step, xla, stays_on_device=True)
         layers = {layer.name: layer for layer in self.model.layers}
         self._observation_moments = layers.get(OBSERVATION_MOMENTS)
         self._return_moments = layers.get(RETURN_MOMENTS)
@@ -80,18 +81,20 @@ class A2CAgent:
 
     def learn(self, rollout: Rollout) -> dict[str, float]:
         """Estimate the advantages as the algorithm does, and train on them."""
-        if self.config.algo == "reinforce":
-            batch, self._waiting = monte_carlo_batch(self._waiting, rollout, self.config.horizon)
+        c, part = self.config, self.config.batch_size
+        if c.algo == "reinforce":
+            part = min(part or rollout.rewards.size, rollout.rewards.size)
+            batch, self._waiting = monte_carlo_batch(self._waiting, rollout, c.horizon, part)
         else:
-            batch = bootstrapped_batch(rollout, self.config.gae_lambda)
-        return self.train(batch) if len(batch.returns) else {}
+            batch = bootstrapped_batch(rollout, c.gae_lambda)
+        return self.train(batch, part) if len(batch.returns) else {}
 
     def cut_episodes_short(self) -> None:
         """Note that the next rollout does not continue the one before."""
         self._waiting = self._waiting and self._waiting.cut_short()
 
-    def train(self, batch: Batch) -> dict[str, float]:
-        """Make `epochs` passes over the batch in shuffled parts, and return the mean metrics."""
+    def train(self, batch: Batch, part: int | None = None) -> dict[str, float]:
+        """Make `epochs` shuffled passes, at most `part` steps an update, and return the metrics."""
         c, size = self.config, len(batch.returns)
         if not np.abs(batch.returns).max() < _MAX_RETURN:
             raise DivergedError(self.steps)
@@ -107,14 +110,15 @@ class A2CAgent:
         reports = []
         for _ in range(c.epochs):
             order = self._learning_rng.permutation(size)
-            for indices in np.array_split(order, math.ceil(size / (c.batch_size or size))):
+            for indices in np.array_split(order, math.ceil(size / (part or size))):
                 states, *rest = batch.rows(indices)
                 reports.append(self._update(network_inputs(states), *rest, np.float32(rate)))
-                if not np.isfinite(reports[-1]["loss"]):
-                    raise DivergedError(self.steps)
+        metrics |= {name: float(np.mean([r[name] for r in reports])) for name in reports[0]}
+        if not math.isfinite(metrics["loss"]):
+            raise DivergedError(self.steps)
         if self._observation_moments:  # last, so that the ratios above began at 1
             self._observation_moments.observe(batch.states)
-        return metrics | {name: float(np.mean([r[name] for r in reports])) for name in reports[0]}
+        return metrics
 
     def _gradient_step(
         self,

@@ -10,8 +10,8 @@ Preset = dict[str, dict[str, dict[str, Any]]]
 _RAW_REWARDS = dict(min_reward=None, max_reward=None)
 _ONE_STEP = dict(epochs=1, batch_size=None)
 _FAST_ON_PICTURES: dict[str, dict[str, Any]] = {
-    "all": dict(overlap=True, learning_rate=7e-4, learning_rate_decay_step=200_000),
-    "ppo": dict(steps_per_batch=32, epochs=2, batch_size=128, gae_lambda=0.9),
+    "all": dict(overlap=True, learning_rate=7e-4, learning_rate_decay=0.9),
+    "ppo": dict(steps_per_batch=64, epochs=3, batch_size=256, value_loss_weight=1),
     "a2c": _ONE_STEP | dict(steps_per_batch=5),
     "reinforce": dict(envs=16, steps_per_batch=32, epochs=1, batch_size=512),
 }
@@ -35,9 +35,9 @@ FAST: Preset = {
             test_step=25_000,
             test_episodes=30,
         ),
-        "ppo": dict(steps_per_batch=64, epochs=8, batch_size=256),
+        "ppo": dict(steps_per_batch=64, epochs=8, batch_size=256, learning_rate=3e-4),
         "a2c": _ONE_STEP | dict(steps_per_batch=16),
-        "reinforce": _ONE_STEP | dict(steps_per_batch=64),
+        "reinforce": _ONE_STEP | dict(steps_per_batch=64, learning_rate=3e-4),
     },
     "sc2": {
         "all": _RAW_REWARDS

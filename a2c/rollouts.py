@@ -46,20 +46,22 @@ def bootstrapped_batch(rollout: Rollout, lambda_: float) -> Batch:
 
 
 def monte_carlo_batch(
-    waiting: Rollout | None, rollout: Rollout, horizon: int
+    waiting: Rollout | None, rollout: Rollout, horizon: int, multiple: int = 1
 ) -> tuple[Batch, Rollout]:
     """For REINFORCE: the steps whose episodes have ended, and those that go on waiting.
 
-    A step waits for no more than `horizon` others, which bounds the memory.
+    A step waits for no more than `horizon` others, which bounds the memory. The batch's size
+    is a multiple of `multiple`, since TensorFlow keeps kernels for every size that it meets.
     """
     if waiting is not None:
         rollout = Rollout(*map(np.concatenate, zip(waiting, rollout, strict=True)))
     is_ready = np.logical_or.accumulate(rollout.lasts[::-1])[::-1].copy()
     is_ready[:-horizon] = True
-    batch = _batch(rollout, 1.0, rollout.unlearned & is_ready)
-    first_needed = is_ready.all(axis=1).sum()
-    rest = rollout._replace(unlearned=rollout.unlearned & ~is_ready)
-    return batch, Rollout(*(column[first_needed:] for column in rest))
+    chosen = rollout.unlearned & is_ready
+    chosen.flat[np.flatnonzero(chosen)[chosen.sum() // multiple * multiple :]] = False
+    rest = rollout._replace(unlearned=rollout.unlearned & ~chosen)
+    is_needed = np.logical_or.accumulate(rest.unlearned.any(axis=1))
+    return _batch(rollout, 1.0, chosen), Rollout(*(column[is_needed] for column in rest))
 
 
 def _batch(rollout: Rollout, lambda_: float, chosen: np.ndarray) -> Batch:

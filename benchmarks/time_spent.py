@@ -16,6 +16,7 @@ import sys
 import tempfile
 import threading
 import time
+import timeit
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -61,21 +62,49 @@ def make_timed_game(make_env: Callable[[], Any], folder: str) -> Any:
     return env
 
 
-def timed_learner(config: Any, games: GymEnvironment, totals: Any) -> Any:
+class NetworkCalls:
+    """Counts calls of the compiled functions, whose time is spent in TensorFlow's own threads."""
+
+    def __init__(self, totals: Any) -> None:
+        self._totals = totals
+        self._latest: dict[str, Any] = {}
+
+    def watch(self, owner: Any, name: str, part: str) -> None:
+        function = getattr(owner, name)
+        timed_function = timed(function, self._totals, f"time in {name}")
+
+        def call(*arguments: Any) -> Any:
+            self._totals[f"calls of {name}"] += 1
+            self._latest[name] = part, function, arguments
+            return timed_function(*arguments)
+
+        setattr(owner, name, call)
+
+    def share_out(self, spent: Any) -> dict[str, float]:
+        """Divide their time in proportion to what each takes when it runs alone."""
+        total = spent["pool"] + sum(spent[f"time in {name}"] for name in self._latest)
+        alone = {"acting": 0.0, "update": 0.0}
+        for name, (part, function, arguments) in self._latest.items():
+            once = min(timeit.repeat(functools.partial(function, *arguments), number=1, repeat=5))
+            alone[part] += once * spent[f"calls of {name}"]
+        return {part: total * seconds / sum(alone.values()) for part, seconds in alone.items()}
+
+
+def timed_learner(config: Any, games: GymEnvironment, totals: Any, calls: NetworkCalls) -> Any:
     learner: Any
     if config.algo == "dqn":
         from dqn.agent import Agent
 
         learner = agent = Agent(config, games)
         learner.memory.sample = timed(learner.memory.sample, totals, "sampling")
-        parts = {"_actor_q_values": "acting", "_target_q_values": "targets", "_update": "update"}
+        parts = {"_actor_q_values": "acting", "_target_q_values": "update", "_update": "update"}
     else:
         from a2c.learner import Learner
 
         learner = Learner(config, games)
         agent, parts = learner.agent, {"_act": "acting", "_value": "acting", "_update": "update"}
     for name, part in parts.items():
-        setattr(agent, name, timed(getattr(agent, name), totals, part))
+        calls.watch(agent, name, part)
     return learner
 
 
@@ -83,7 +112,7 @@ def read_clocks(step: int, totals: dict[str, float], folder: str) -> collections
     me, python_threads = psutil.Process(), {thread.native_id for thread in threading.enumerate()}
     pool = sum(t.user_time + t.system_time for t in me.threads() if t.id not in python_threads)
     clocks: Any = collections.Counter(totals)
-    clocks["update"] += clocks.pop("targets", 0) + pool  # TensorFlow's own threads mostly update
+    clocks["pool"] = pool
     clocks["emulator"] = sum(np.fromfile(file)[0] for file in Path(folder).glob("*.time"))
     clocks["busy"] = sum(sum(process.cpu_times()[:2]) for process in [me, *me.children()])
     clocks["wall"], clocks["steps"] = time.monotonic(), step
@@ -108,19 +137,20 @@ def measure(seconds: float, settings: dict[str, str]) -> dict[str, Any]:
 
             totals: Any = collections.Counter()
             readings: list[collections.Counter[str]] = []
-            learner, started = timed_learner(config, games, totals), time.monotonic()
+            calls = NetworkCalls(totals)
+            learner, started = timed_learner(config, games, totals, calls), time.monotonic()
             run_round = learner.run_round
 
             def run_round_and_read_clocks() -> Any:
                 played, elapsed = run_round(), time.monotonic() - started
-                if elapsed > _WARM_UP_SECONDS + (seconds - 2 if readings else 0):
+                if elapsed > _WARM_UP_SECONDS + (0.9 * seconds if readings else 0):
                     readings.append(read_clocks(learner.step, totals, folder))
                 return played
 
             learner.run_round = run_round_and_read_clocks
             loop.train(learner.run, started)
     spent = readings[-1] - readings[0]
-    parts = {part: spent[part] for part in ("emulator", "acting", "sampling", "update")}
+    parts = {"emulator": spent["emulator"], "sampling": spent["sampling"], **calls.share_out(spent)}
     available = machine.cores() * spent["wall"]
     parts |= {"other": spent["busy"] - sum(parts.values()), "waiting": available - spent["busy"]}
     shares = {part: duration / available for part, duration in parts.items()}

@@ -43,8 +43,10 @@ class Agent:
         self.policy = Policy(config, played)
         self._blend_into_average = backend.weight_blender(self.q_network, played)
         self._actor_q_values = backend.compiled(self._actor_network)
-        self._target_q_values = backend.compiled(self.target_network)
-        self._update = backend.compiled(self._gradient_step)
+        self._target_q_values = backend.compiled(self.target_network, stays_on_device=True)
+        self._update = backend.compiled(
+            self._gradient_step, backend.uses_xla(config), stays_on_device=True
+        )
         self._update_actor_network = backend.weight_copier(self.q_network, self._actor_network)
         self.update_target_network = backend.weight_copier(self.q_network, self.target_network)
 
@@ -109,12 +111,12 @@ class Agent:
         self._learned_step = step
         if not due or not self.memory.holds(c.learn_start):
             return {}
-        metrics, upcoming = [], None
+        updates, upcoming = [], None
         for at in due:
             batch, q_t = upcoming or self._draw_batch(at)
             copies_target = schedules.crossed(c.target_q_update_step, at - period, at)
             upcoming = None if copies_target or at == due[-1] else self._draw_batch(at + period)
-            loss, mean_q, td_errors = self._update(
+            results = self._update(
                 batch.states,
                 batch.actions,
                 batch.rewards,
@@ -124,16 +126,18 @@ class Agent:
                 batch.weights,
                 np.float32(c.learning_rate_at(at)),
             )
-            if not np.isfinite(loss):
-                raise agent_file.DivergedError(at)
-            self.memory.update_priorities(batch.slots, td_errors)
+            updates.append((batch.slots, *results))
             if copies_target:
                 self.update_target_network()
-            metrics.append((loss, mean_q))
+        # Reading a result waits for the device, so that comes after all the updates.
+        slots, loss, mean_qs, td_errors = map(np.array, zip(*updates, strict=True))
+        if not np.isfinite(loss).all():
+            raise agent_file.DivergedError(step)
+        self.memory.update_priorities(slots.ravel(), td_errors.ravel())
         self._update_average(len(due) * period, step)
-        return dict(zip(("loss", "q"), np.mean(metrics, axis=0).tolist(), strict=True))
+        return {"loss": float(loss.mean()), "q": float(mean_qs.mean())}
 
-    def _draw_batch(self, at: int) -> tuple[Batch, "Future[np.ndarray]"]:
+    def _draw_batch(self, at: int) -> tuple[Batch, "Future[Tensor]"]:
         """Sample, and have the target network's values worked out beside the update under way."""
         c = self.config
         batch = self.memory.sample(schedules.linear(at, c.importance_start, 1, c.importance_end_t))
@@ -161,7 +165,8 @@ class Agent:
         def weighted_loss() -> tuple[Tensor, tuple[Tensor, Tensor]]:
             q_tm1 = self.q_network(s_tm1)
             if c.munchausen:
-                target = losses.munchausen_target(q_tm1, a_tm1, r_t, discount_t, q_t, c.munchausen)
+                target = losses.soft_q_learning_target(r_t, discount_t, q_t, q_t_selector)
+                target += c.munchausen * losses.munchausen_bonus(q_tm1, a_tm1)
             else:
                 target = losses.q_learning_target(r_t, discount_t, q_t, q_t_selector)
             error = losses.td_error(q_tm1, a_tm1, target)

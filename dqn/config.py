@@ -1,4 +1,4 @@
-"""DQN's settings and presets. The defaults of `Config` are the `fast` preset on Atari."""
+"""DQN's settings and presets. A preset lists where it departs from the defaults of `Config`."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 FIXED, TUNABLE = Scope.FIXED, Scope.TUNABLE
 
 _FAST_BY_KIND: dict[str, dict[str, Any]] = {
-    "atari": dict(preprocessing="bilinear"),
+    "atari": {},
     "pixels": dict(
         memory_size=100_000,
         envs=16,

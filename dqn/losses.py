@@ -16,17 +16,20 @@ def q_learning_target(r_t: Tensor, discount_t: Tensor, q_t: Tensor, q_t_selector
     return r_t + discount_t * _value_of(ops.argmax(q_t_selector, axis=1), q_t)
 
 
-def munchausen_target(
-    q_tm1: Tensor, a_tm1: Tensor, r_t: Tensor, discount_t: Tensor, q_t: Tensor, alpha: float
+def soft_q_learning_target(
+    r_t: Tensor, discount_t: Tensor, q_t: Tensor, q_t_selector: Tensor
 ) -> Tensor:
-    """y = r + alpha [tau log pi(a|s)] + discount * soft max Q(s') (Vieillard et al. 2020).
+    """y = r + discount * E[Q(s', a) - tau log pi(a|s')], where pi = softmax(selector / tau)."""
+    log_pi = ops.log_softmax(q_t_selector / _TAU)
+    return r_t + discount_t * ops.sum(ops.exp(log_pi) * (q_t - _TAU * log_pi), axis=1)
 
-    pi is the softmax of Q / tau, and the bracket is clipped at -1. The term lowers the values of
-    worse actions, so that noise in the network less often changes which one is best.
+
+def munchausen_bonus(q_tm1: Tensor, a_tm1: Tensor) -> Tensor:
+    """tau log pi(a|s), clipped at -1 (Vieillard et al. 2020).
+
+    It lowers the values of worse actions, so that noise less often changes which one is best.
     """
-    log_pi = _value_of(a_tm1, ops.log_softmax(q_tm1 / _TAU))
-    soft_max = _TAU * ops.logsumexp(q_t / _TAU, axis=1)
-    return r_t + alpha * ops.maximum(_TAU * log_pi, -1) + discount_t * soft_max
+    return ops.maximum(_TAU * _value_of(a_tm1, ops.log_softmax(q_tm1 / _TAU)), -1)
 
 
 def td_error(q_tm1: Tensor, a_tm1: Tensor, target: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Decides which agent a command means: the one named, else the newest run, else an old one."""
+"""Decides which agent a command means: the one named, the newest run, an old or a shipped one."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,10 +10,11 @@ from dqn.legacy import finding
 from envs.config import EnvConfig
 from envs.lookup import inspect_env
 from envs.sc2 import maps
-from extralife import algorithms
+from extralife import algorithms, shipped
 from rlcore import agent_file, run_folder
 from rlcore.errors import UsageError
 from rlcore.interfaces import SavedAgent
+from rlcore.progress import print_summary
 from rlcore.settings import Scope
 
 
@@ -38,9 +39,7 @@ def choose_agent(given: dict[str, Any]) -> SavedAgent:
     runs = sorted(home.glob(f"*/{run_folder.BEST}"), key=lambda path: -path.stat().st_mtime)
     # The rules of play may differ from a run's own, but a run that has them is the better guess.
     if newest := _first_with(runs, wanted, given) or _first_with(runs, required, given):
-        for name in required:
-            del given[name]  # its work is done, and the best agent may predate its value
-        return agent_file.read(newest)
+        return _open_ours(newest, required, given)
     if maps.is_starcraft(env_name):
         fitting = (None, maps.named_in(env_name))
         found = a2c.checkpoints.find_old(run_folder.HOME)
@@ -49,6 +48,11 @@ def choose_agent(given: dict[str, Any]) -> SavedAgent:
     old = [c for c in finding.find(run_folder.HOME) if c.env_name in (None, env_name)]
     if old and finding.rom_of(env_name):
         return dqn.checkpoints.open_one_of(old, given)
+    if ours := _first_with(shipped.agents_for(env_name), required, given):
+        print_summary(
+            {}, [f"You have no such agent, so this is the one that {shipped.origin(ours)}"]
+        )
+        return _open_ours(ours, required, given)
     flags = " ".join(
         f"--{name}={given[name]}" for name in sorted(required or wanted - {"env_name"})
     )
@@ -56,6 +60,12 @@ def choose_agent(given: dict[str, Any]) -> SavedAgent:
         f"No trained agent{f' with {flags}' if runs else ''} in {home.absolute()}. Train one "
         "with --is_train, or name one with --checkpoint."
     )
+
+
+def _open_ours(path: Path, narrowing: set[str], given: dict[str, Any]) -> SavedAgent:
+    for name in narrowing:
+        del given[name]  # its work is done, and the best agent may predate its value
+    return agent_file.read(path)
 
 
 def _first_with(agents: list[Path], names: set[str], given: dict[str, Any]) -> Path | None:

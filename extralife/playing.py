@@ -24,7 +24,7 @@ from rlcore.files import write_atomically
 from rlcore.interfaces import Policy, SavedAgent
 from rlcore.progress import print_summary
 
-_FOR_TRAINING = {"restart", "stop_step", "max_time", "save_interval"}
+_FOR_TRAINING = {"restart", "stop_step", "max_time", "save_interval", "xla"}
 _FOR_PLAYING = {"n_episode", "video", "display", "replay_dir", "replay_every"}
 
 

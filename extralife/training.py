@@ -10,7 +10,7 @@ import dqn.config
 import dqn.replay_memory
 from dqn import weights_folder
 from envs import GymEnvironment
-from extralife import algorithms
+from extralife import algorithms, shipped
 from rlcore.errors import UsageError
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def _train_dqn(settings: Mapping[str, Any], started: float) -> tuple["Policy", "
         from rlcore import loop
 
         agent = Agent(config, environment)
-        report = loop.train(agent.run, started)
+        report = loop.train(agent.run, started, shipped.reference_for(config))
     if config.save_weight:
         weights_folder.write(agent.policy.model, agent.config, agent.step)
     return agent.policy, report
@@ -55,4 +55,4 @@ def _train_a2c(settings: Mapping[str, Any], started: float) -> tuple["Policy", "
         from rlcore import loop
 
         learner = Learner(config, environment)
-        return learner.policy, loop.train(learner.run, started)
+        return learner.policy, loop.train(learner.run, started, shipped.reference_for(config))

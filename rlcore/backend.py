@@ -36,6 +36,7 @@ __all__ = [
     "minimize",
     "set_up_device",
     "tf",
+    "uses_xla",
     "weight_blender",
     "weight_copier",
     "write_scalars",
@@ -113,15 +114,23 @@ def describe_device(config: RunConfig) -> str:
     return f"CPU, {threads} thread(s) per operation, {config.cnn_format}{unused}"
 
 
-def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+def uses_xla(config: RunConfig) -> bool:
+    """On a CPU, XLA's convolutions take twice as long as oneDNN's."""
+    return bool(tf.config.get_visible_devices("GPU")) if config.xla is None else config.xla
+
+
+def compiled(
+    function: Callable[..., Any], xla: bool = False, stays_on_device: bool = False
+) -> Callable[..., Any]:
     """Turn a function of tensors into a graph that takes and returns NumPy arrays.
 
     An argument may be a dict or a tuple of arrays. The function is traced once, at the first call;
-    the leading axis of each array may then vary.
+    the leading axis of each array may then vary. Results that stay on the device are not waited
+    for until `np.array` reads them, and can be passed to another such function.
     """
     graph = None
     # On a CPU a graph keeps to one core and one order, leaving the other core to the games.
-    executor = "" if tf.config.get_visible_devices("GPU") else "SINGLE_THREADED_EXECUTOR"
+    executor = "" if xla or tf.config.get_visible_devices("GPU") else "SINGLE_THREADED_EXECUTOR"
 
     def call(*arrays: Any) -> Any:
         nonlocal graph
@@ -134,8 +143,10 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
                 graph = tf.function(
                     lambda *flat: function(*tf.nest.pack_sequence_as(structure, flat)),
                     autograph=False,
+                    jit_compile=xla,
                 ).get_concrete_function(*specs)
-            return tf.nest.map_structure(np.array, graph(*tensors))
+            results = graph(*tensors)
+        return results if stays_on_device else tf.nest.map_structure(np.array, results)
 
     return call
 

@@ -99,9 +99,10 @@ class RunConfig(Settings):
         needs=(lambda c: c.use_gpu is not False, "a GPU, which --use_gpu=False rules out"))
     cnn_format: str = setting("NHWC", SESSION, "How convolutions lay out their tensors.",
                               choices=("NHWC", "NCHW"))
+    xla: bool | None = setting(None, SESSION, "Compile the update with XLA. Unset: on a GPU.")
     threads: int | None = setting(
-        None, SESSION, "Threads for each network operation. Unset: half the cores, or all where that pays.",
-        low=1, high=256)
+        None, SESSION, "Threads for each network operation. Unset: half the cores, or all where "
+        "that pays.", low=1, high=256)
     # fmt: on
 
     # The opened `checkpoint` of a run that has yet to begin: a `SavedAgent`.

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import statistics
 import time
 from dataclasses import dataclass
 
@@ -10,7 +11,7 @@ from rlcore.errors import GameError
 from rlcore.evaluation import Protocol, play_games, score_label
 from rlcore.interfaces import Games
 from rlcore.metrics import Metrics
-from rlcore.progress import Progress, print_summary
+from rlcore.progress import Progress, Reference, print_summary
 from rlcore.run import Run
 from rlcore.schedules import crossed
 from rlcore.seeding import draw_seed, generator
@@ -35,7 +36,7 @@ class TrainReport:
             leave(self.signal)
 
 
-def train(run: Run, started: float) -> TrainReport:
+def train(run: Run, started: float, reference: Reference | None = None) -> TrainReport:
     """Resume or begin a run, and train until a limit or a signal stops it.
 
     `started` is the `time.monotonic()` from which `max_time` counts.
@@ -50,7 +51,7 @@ def train(run: Run, started: float) -> TrainReport:
         run_folder.write_settings(run.folder, run.learner.config)
         start_step = run.learner.step
         with contextlib.ExitStack() as resources:
-            _Session(run, started, stop, resources, remarks).train()
+            _Session(run, started, stop, resources, remarks, reference).train()
     step, seconds = run.learner.step, round(time.monotonic() - started, 1)
     with contextlib.suppress(OSError):  # after SIGHUP there is no terminal
         print(_closing_line(run, start_step), flush=True)
@@ -68,6 +69,7 @@ class _Session:
         stop: StopRequest,
         resources: contextlib.ExitStack,
         remarks: list[str],
+        reference: Reference | None,
     ) -> None:
         self.run, self.learner, self.config = run, run.learner, run.learner.config
         self.stop, self.resources = stop, resources
@@ -81,10 +83,12 @@ class _Session:
 
         origin = f"at step {self.learner.step:,}" if self.learner.step else "new"
         lines = {"Protocol": str(self.protocol), "Run folder": f"{run.folder} ({origin})"}
+        if reference:
+            lines["Reference"] = reference.origin
         print_summary({**self.learner.summary(), **lines}, remarks)
         self.metrics = resources.enter_context(contextlib.closing(Metrics(run.folder)))
         label = score_label(self.protocol.simulator)
-        progress = Progress(self.learner.step, self.last_step, self.deadline, label)
+        progress = Progress(self.learner.step, self.last_step, self.deadline, label, reference)
         self.progress = resources.enter_context(contextlib.closing(progress))
 
     def train(self) -> None:
@@ -106,6 +110,9 @@ class _Session:
     def _run_round(self) -> None:
         played = self.learner.run_round()
         self.run.recent_scores.extend(played.scores)
+        played.metrics["seconds"] = time.monotonic() - self.clock_origin
+        if self.run.recent_scores:
+            played.metrics["recent_score"] = statistics.fmean(self.run.recent_scores)
         self.run.write_replay()
         if time.monotonic() - self.saved_at >= self.config.save_interval:
             self._save()

@@ -4,7 +4,9 @@ import statistics
 import sys
 import time
 from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
 
+import numpy as np
 from tqdm import tqdm
 
 _PLAIN_LINE_SECONDS = 15
@@ -15,9 +17,28 @@ def print_summary(lines: Mapping[str, str], remarks: Iterable[str] = ()) -> None
         print(f"{label + ':':<12}{text}", flush=True)
 
 
+class Reference(NamedTuple):
+    """The score that another run's progress showed at each of its steps."""
+
+    origin: str
+    steps: np.ndarray
+    scores: np.ndarray
+
+    def at(self, step: int) -> float | None:
+        is_covered = self.steps[0] <= step <= self.steps[-1]
+        return float(np.interp(step, self.steps, self.scores)) if is_covered else None
+
+
 class Progress:
-    def __init__(self, step: int, last_step: int, deadline: float, label: str = "score") -> None:
-        self._label = label
+    def __init__(
+        self,
+        step: int,
+        last_step: int,
+        deadline: float,
+        label: str = "score",
+        reference: Reference | None = None,
+    ) -> None:
+        self._label, self._reference = label, reference
         self._first_step, self._last_step = step, last_step
         self._deadline = deadline
         self._began = time.monotonic()
@@ -38,6 +59,8 @@ class Progress:
         speed = (step - self._first_step) / max(now - self._began, 1e-9)
         left = max(min((self._last_step - step) / speed, self._deadline - now), 0)
         score = f"{statistics.fmean(recent_scores):.1f}" if recent_scores else "-"
+        if self._reference and (usual := self._reference.at(step)) is not None:
+            score += f" (reference {usual:.1f})"
         line = (
             f"step {step:,} | {self._label} {score} | {speed:,.0f} steps/s | "
             f"{tqdm.format_interval(left)} left"

@@ -134,7 +134,7 @@ def test_a_runner_that_does_not_train_only_plays():
 def test_reinforce_does_not_join_episodes_across_a_reset(overlap):
     runner = new_runner("probes:Endless-v0", 2, algo="reinforce", overlap=overlap)
     batches = []
-    runner.agent.train = lambda batch: batches.append(batch) or {}
+    runner.agent.train = lambda batch, _: batches.append(batch) or {}
     runner.run_batch()
     runner.reset()
     runner.run_batch()

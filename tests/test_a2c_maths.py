@@ -76,9 +76,9 @@ def test_reinforce_learns_from_each_step_once_and_keeps_few(seed):
         lasts = (rng.random((4, 3)) < 0.08) | (round_ == 29)
         steps, ones = np.arange(12).reshape(4, 3) + 12 * round_, np.ones((4, 3))
         played = Rollout(steps, steps, ones, ones, ones, ones, ones, lasts, ones > 0)
-        batch, waiting = monte_carlo_batch(waiting, played, horizon=10)
+        batch, waiting = monte_carlo_batch(waiting, played, horizon=10, multiple=6)
         learned += batch.states.tolist()
-        assert len(waiting.states) <= 10
+        assert len(waiting.states) <= 10 + 4 and len(batch.states) % 6 == 0
     assert sorted(learned) == list(range(360))
 
 

@@ -129,7 +129,7 @@ def test_the_nature_protocol():
 
 
 def test_the_last_two_of_our_own_skipped_frames_are_pooled():
-    config = get_config(env_name="SpaceInvadersNoFrameskip-v4", preprocessing="area")
+    config = get_config(env_name="SpaceInvadersNoFrameskip-v4")
     game, twin = Game(env_maker(config.env_name), config), env_maker(config.env_name)()
     game.reset(0)
     twin.reset()
@@ -158,7 +158,7 @@ def test_a_restored_game_goes_on_identically(rom):
 
 @pytest.mark.parametrize("rom", ["Breakout", "Seaquest", "MsPacman"])
 def test_training_sees_the_screen_that_a_loaded_policy_makes_of_an_rgb_frame(rom):
-    config = get_config(env_name=f"{rom}-v0")
+    config = get_config(env_name=f"{rom}-v0", preprocessing="bilinear")
     game = Game(env_maker(config.env_name), config)
     game.reset(0)
     for _ in range(40):
@@ -166,7 +166,7 @@ def test_training_sees_the_screen_that_a_loaded_policy_makes_of_an_rgb_frame(rom
 
 
 def test_shrinking_loses_no_pixel_of_a_frame():
-    shrink = Preprocessor(get_config(env_name="Breakout-v0"))
+    shrink = Preprocessor(get_config(env_name="Breakout-v0", preprocessing="bilinear"))
     for y, x in zip(range(210), itertools.cycle(range(160))):
         frame = np.zeros((210, 160, 3), np.uint8)
         frame[y, x] = 255

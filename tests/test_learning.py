@@ -93,7 +93,7 @@ def test_one_update_by_hand(double_q, target):
         weights,
         np.float32(0.25),
     )
-    assert errors.tolist() == [target - 3, target - 2] and mean_q == 2.5
+    assert errors.numpy().tolist() == [target - 3, target - 2] and mean_q == 2.5
     assert loss == (0.5 * (target - 3) ** 2 + 0.5 * 0.5 * (target - 2) ** 2) / 2
     assert agent.q_network.get_weights()[-1] == pytest.approx([3.25, 2.25], abs=1e-3)  # Adam
     assert agent.target_network.get_weights()[-1].tolist() == [10, 20]
@@ -129,3 +129,38 @@ def test_the_old_presets_train(model):
     assert played[-1].metrics["loss"] > 0 and played[-1].metrics["learning_rate"] == 0.00025
     after = agent.q_network.get_weights()
     assert all((old != new).any() for old, new in zip(before, after, strict=True))
+
+
+def test_munchausen_keeps_the_best_value_and_widens_the_gap():
+    policy = extralife.train("probes:Corridor-v0", **QUICK | dict(ep_end=0.3, munchausen=0.2))
+    # The worse action's value falls by alpha / (1 - alpha) times its true gap.
+    assert policy.predict(0).q_values == pytest.approx([0.2 - 0.61 / 4, 0.81], abs=0.04)
+
+
+def test_the_saved_agent_is_a_moving_average_that_does_not_affect_learning():
+    plain, averaging = (new_agent("CartPole-v1", average_steps=steps) for steps in (0, 16))
+    for agent in (plain, averaging):
+        for _ in range(12):
+            agent.run_round()
+    before = averaging.policy.model.get_weights()[-1]
+    plain.run_round(), averaging.run_round()
+    latest = averaging.q_network.get_weights()[-1]
+    np.testing.assert_equal(latest, plain.q_network.get_weights()[-1])
+    averaging.save_model()
+    saved = extralife.load(averaging.run.folder).model.get_weights()[-1]
+    assert saved == pytest.approx(latest + (before - latest) * np.exp(-32 / 16), abs=1e-7)
+
+
+def test_no_batch_uses_values_from_before_a_target_copy():
+    agent = new_agent("CartPole-v1", target_q_update_step=24, double_q=True)
+    update, checked = agent._update, []
+
+    def checking_update(*arguments):
+        q_t, s_t = arguments[4:6]
+        checked.append(np.allclose(q_t, agent.target_network(s_t), atol=1e-6))
+        return update(*arguments)
+
+    agent._update = checking_update
+    for _ in range(6):
+        agent.run_round()
+    assert checked == [True] * 16

@@ -135,3 +135,15 @@ def test_human_normalised_scores():
 def test_interleaving_bytes_is_a_transpose(run):
     frames = np.random.default_rng(0).integers(256, size=(3, 4, 5, 7), dtype=np.uint8)
     np.testing.assert_array_equal(run(InterleaveBytes(), frames), frames.transpose(0, 2, 3, 1))
+
+
+def test_munchausen_targets():
+    tau, odds_3_to_1 = 0.03, np.float32([[1 + 0.03 * np.log(3), 1], [5, 0]])
+    bonus = losses.munchausen_bonus(odds_3_to_1, np.int32([1, 1]))
+    assert bonus.numpy() == pytest.approx([tau * np.log(1 / 4), -1], abs=1e-5)
+    r_t, discount_t = np.float32([1, 1]), np.float32([0.5, 0.5])
+    target = losses.soft_q_learning_target(r_t, discount_t, odds_3_to_1, odds_3_to_1)
+    assert target.numpy() == pytest.approx([1 + 0.5 * (1 + tau * np.log(4)), 1 + 0.5 * 5], abs=1e-5)
+    selector = np.float32([[0, 9], [0, 9]])  # as in double Q-learning
+    target = losses.soft_q_learning_target(r_t, discount_t, odds_3_to_1, selector)
+    assert target.numpy() == pytest.approx([1.5, 1])

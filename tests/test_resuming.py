@@ -16,7 +16,9 @@ from rlcore.store import Store
 from helpers import TINY, contents, flags, results, weights
 from probes import Constant
 
-EVERYTHING = dict(double_q=True, dueling=True, prioritized=True, n_step=3)
+EVERYTHING = dict(
+    double_q=True, dueling=True, prioritized=True, n_step=3, munchausen=0.9, average_steps=100
+)
 
 
 def learner_state(folder):

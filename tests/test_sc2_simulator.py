@@ -162,5 +162,5 @@ def test_ppo_learns_to_click_on_what_it_sees():
         states["screen"][games, 0, 0, pixels // 8, pixels % 8], states["available"] = 3, True
         actions, log_probs, values = agent.step(states)
         rewards = np.float32((actions[:, 0] == 4) & (actions[:, 1] == pixels))
-        agent.train(Batch(states, actions, log_probs, rewards - values, rewards))
+        agent.train(Batch(states, actions, log_probs, rewards - values, rewards), 128)
     assert rewards.mean() > 0.8  # chance is 1 in 160
