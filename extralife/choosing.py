@@ -11,6 +11,7 @@ from envs.config import EnvConfig
 from envs.lookup import inspect_env
 from envs.sc2 import maps
 from extralife import algorithms, shipped
+from extralife.family_choice import family_of_old
 from rlcore import agent_file, run_folder
 from rlcore.errors import UsageError
 from rlcore.interfaces import SavedAgent
@@ -20,7 +21,7 @@ from rlcore.settings import Scope
 
 def open_agent(checkpoint: str | Path, given: Mapping[str, Any]) -> SavedAgent:
     """Open an agent of ours, or a checkpoint of either old program."""
-    if algorithms.family_of_old(Path(checkpoint), given) is algorithms.A2C:
+    if family_of_old(Path(checkpoint), given) is algorithms.A2C:
         return a2c.checkpoints.open_agent(checkpoint, given)
     return dqn.checkpoints.open_agent(checkpoint, given)
 

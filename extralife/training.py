@@ -11,6 +11,7 @@ import dqn.replay_memory
 from dqn import weights_folder
 from envs import GymEnvironment
 from extralife import algorithms, shipped
+from extralife.family_choice import family_for_training
 from rlcore.errors import UsageError
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ _ONLY_FOR_PLAY = {"n_episode": "; evaluation takes --test_episodes", "video": ""
 def train(settings: Mapping[str, Any], started: float) -> tuple["Policy", "TrainReport"]:
     for name in settings.keys() & _ONLY_FOR_PLAY:
         raise UsageError(f"--{name} is for playing, with --is_train=False{_ONLY_FOR_PLAY[name]}.")
-    family = algorithms.family_for_training(settings)
+    family = family_for_training(settings)
     algorithms.refuse_foreign(family, settings)
     return (_train_dqn if family is algorithms.DQN else _train_a2c)(settings, started)
 

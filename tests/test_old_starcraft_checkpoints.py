@@ -139,6 +139,6 @@ def test_mistakes_are_named(refused, monkeypatch):
 def test_a_map_in_the_path_is_heeded_and_loading_needs_no_game(refused, monkeypatch):
     monkeypatch.setenv("SC2PATH", "nowhere")
     old.save(old.random_variables(), "checkpoints/defeat_roaches_1")
-    refused(f"{GAME} --eval", "No trained agent")
+    refused("--env_name=SC2Sim/CollectMineralShards --eval", "No trained agent")
     assert extralife.load("checkpoints").config.env_name == "SC2/DefeatRoaches"
     assert extralife.load("checkpoints", env_name="SC2/BuildMarines").config.envs == 8

@@ -1,0 +1,44 @@
+"""Works out which family of algorithms a command means, from its files and its environment."""
+
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import a2c.checkpoints
+from dqn.legacy import finding
+from envs.config import EnvConfig
+from envs.lookup import inspect_env
+from envs.sc2 import maps
+from extralife.algorithms import A2C, DQN, Family, convert_for_any, family_named, family_of
+from rlcore import agent_file, run_folder
+
+
+def family_of_old(path: Path, given: Mapping[str, Any]) -> Family:
+    """Return the family that reads the old checkpoints here; the game decides between both."""
+    is_starcraft = maps.is_starcraft(str(given.get("env_name")))
+    return (
+        A2C if a2c.checkpoints.find_old(path) and (is_starcraft or not finding.find(path)) else DQN
+    )
+
+
+def family_for_training(settings: Mapping[str, Any]) -> Family:
+    """Go by the run to resume, else by the agent to start from, `algo` or the environment."""
+    telling = ("algo", "run_dir", "checkpoint", "restart")
+    given = convert_for_any({name: settings[name] for name in telling if name in settings})
+    folder = Path(given["run_dir"]) if given.get("run_dir") else None
+    saved = run_folder.read_settings(folder) if folder and run_folder.has_progress(folder) else None
+    if folder and saved and not given.get("restart"):
+        return family_of(folder, saved, given)
+    if given.get("checkpoint"):
+        path = Path(given["checkpoint"])
+        if run_folder.has_progress(path) or zipfile.is_zipfile(path) or path.suffix == ".keras":
+            return family_of(path, agent_file.read(path).settings, given)
+        return family_of(path, {"algo": family_of_old(path, settings).algorithms[0]}, given)
+    if "algo" in given:
+        return family_named(given["algo"])
+    if folder and saved and "env_name" not in settings:  # a restart keeps game and algorithm
+        return family_of(folder, saved, given)
+    source = settings.get("env_name", EnvConfig.env_name)
+    source = source if callable(source) else EnvConfig.convert("env_name", source)
+    return DQN if inspect_env(source).spaces["actions"]["type"] == "Discrete" else A2C
