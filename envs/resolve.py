@@ -116,7 +116,7 @@ def _inherited(
     source = function or given.get("env_name") or _saved_env_name(agent.settings)
     facts, algo = inspect_env(source), given.get("algo", trained.algo)
     moved = _moved_to(facts, source, agent)
-    base = cls.preset(algo, trained.model, facts)
+    base = dict(cls.preset(algo, trained.model, facts))
     # One algorithm's rates and weights would not suit another.
     base |= trained.values(*LEARNING) if algo == trained.algo else trained.values(Scope.FIXED)
     base |= moved | {"algo": algo, "checkpoint": None, "starting_agent": agent}

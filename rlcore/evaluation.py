@@ -65,7 +65,7 @@ class Scores:
 
     scores: list[float]
     capped: int  # games that a limit cut short
-    simulator: bool
+    simulator: bool = dataclasses.field(default=False, kw_only=True)
 
     @property
     def mean(self) -> float:
@@ -137,4 +137,6 @@ def play_games(
             scores.update(zip(numbers[over].tolist(), info["score"][over].tolist(), strict=True))
             capped += int((over & ~terminated).sum())
             active = active & ~over
-    return Scores([scores[number] for number in sorted(scores)], capped, protocol.simulator)
+    return Scores(
+        [scores[number] for number in sorted(scores)], capped, simulator=protocol.simulator
+    )

@@ -64,4 +64,4 @@ def play(player: Player, games: Games, config: RunConfig) -> PlayReport:
         scores = play_games(player, games, protocol, count, seed, should_stop, watch)
         if not scores.scores:
             raise KeyboardInterrupt("The window was closed before the first game ended.")
-    return PlayReport(scores.scores, scores.capped, scores.simulator, protocol)
+    return PlayReport(scores.scores, scores.capped, protocol, simulator=scores.simulator)

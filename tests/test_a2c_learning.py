@@ -15,7 +15,15 @@ from envs import GymEnvironment
 
 from probes import Colours
 
-QUICK = dict(envs=16, steps_per_batch=8, discount=0.9, max_step=10_000, test_step=0, workers=0)
+QUICK = dict(
+    envs=16,
+    steps_per_batch=8,
+    discount=0.9,
+    learning_rate=1e-3,
+    max_step=10_000,
+    test_step=0,
+    workers=0,
+)
 each_algorithm = pytest.mark.parametrize(
     "algorithm",
     [dict(algo="a2c"), dict(algo="ppo", epochs=2, overlap=True), dict(algo="reinforce")],
