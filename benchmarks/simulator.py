@@ -18,6 +18,8 @@ from envs.sc2.simulator.rules import RULES
 from pysc2.agents import random_agent, scripted_agent
 from pysc2.env.environment import StepType, TimeStep
 
+_RES = 32
+
 
 def play(agent: Any, map_name: str, res: int, episodes: int) -> tuple[list[float], float]:
     """Return the scores, and the steps per second of the simulator's own processor time."""
@@ -42,18 +44,17 @@ def play(agent: Any, map_name: str, res: int, episodes: int) -> tuple[list[float
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--episodes", type=int, default=100)
+    parser.add_argument("--episodes", type=int, default=50)
     episodes = parser.parse_args().episodes
     for map_name in RULES:
         for agent in (random_agent.RandomAgent, getattr(scripted_agent, map_name)):
             label = "random" if agent is random_agent.RandomAgent else "scripted"
-            for res in (32, 64):
-                scores, speed = play(agent(), map_name, res, episodes)
-                print(
-                    f"{map_name:<21}{label:<9}res {res}: simulator score "
-                    f"{statistics.fmean(scores):6.1f} (sd {statistics.stdev(scores):5.1f}), "
-                    f"{speed:7,.0f} steps/s"
-                )
+            scores, speed = play(agent(), map_name, _RES, episodes)
+            print(
+                f"{map_name:<21}{label:<9}simulator score "
+                f"{statistics.fmean(scores):6.1f} (sd {statistics.stdev(scores):5.1f}), "
+                f"{speed:7,.0f} steps/s"
+            )
 
 
 if __name__ == "__main__":

@@ -45,7 +45,7 @@ class Controls:
 
     def call(self, function: int, arguments: Sequence[Sequence[Any]]) -> None:
         """Raise ValueError for what is not available, as pysc2 does."""
-        if function not in self.available():
+        if function not in _ALWAYS_IDS and function not in self.available():
             name = actions.FUNCTIONS[function].name
             raise ValueError(f"Function {function}/{name} is currently not available")
         name, numbers = _NAMES[function], [[int(x) for x in argument] for argument in arguments]

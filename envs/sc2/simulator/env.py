@@ -19,6 +19,7 @@ from rlcore.interfaces import State
 
 _PICTURE_SIZE = (384, 384)
 _TERRAN = 1
+_HEALTH = int(features.UnitLayer.health)
 
 
 def _zeros(*shape: int, names: Any = None) -> Any:
@@ -106,11 +107,10 @@ class Simulator(MiniGameEnv, Restorable):
         )
         self._last_actions = []
         if selection := self._controls.selection:
-            rows = [
-                [MARINE.type_id, SELF, math.ceil(unit.life), 0, 0, 0, 100] for unit in selection
-            ]
-            panel = "single_select" if len(rows) == 1 else "multi_select"
-            observation[panel] = _filled(_unit_table(len(rows)), rows)
+            table = _unit_table(len(selection)).copy()
+            np.asarray(table)[:, _HEALTH] = [math.ceil(marine.life) for marine in selection]
+            panel = "single_select" if len(selection) == 1 else "multi_select"
+            observation[panel] = table
         return observation
 
     def render(self) -> Any:
@@ -141,7 +141,9 @@ def _picture_view() -> Any:
 
 @functools.cache
 def _unit_table(rows: int) -> Any:
-    return _zeros(rows, len(features.UnitLayer), names=[None, features.UnitLayer])
+    """Return the selection panel for so many Marines, but for their health."""
+    marines = [[MARINE.type_id, SELF, 0, 0, 0, 0, 100]] * rows
+    return named_array.NamedNumpyArray(marines, [None, features.UnitLayer], np.int32)
 
 
 def _filled(template: Any, values: list[Any]) -> Any:

@@ -1,5 +1,7 @@
 """The screen and the minimap: between points and pixels, and from units to feature layers."""
 
+import array
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -13,6 +15,8 @@ from envs.sc2.simulator.world import EAST, NORTH, SOUTH, WEST, World
 _SCREEN_CORNER, _SCREEN_SPAN = 21 + 37j, 24  # the camera is locked
 _MINIMAP_CORNER, _MINIMAP_SPAN = 64j, 64
 _VISIBLE, _FULL_COVER = 2, 16
+_DENSITY = features.SCREEN_FEATURES.unit_density.index
+_SMOOTH_DENSITY = features.SCREEN_FEATURES.unit_density_aa.index
 _UNIT_LAYERS = (
     *("player_id", "player_relative", "selected"),  # the minimap shows only these
     *("unit_type", "unit_hit_points", "unit_hit_points_ratio"),
@@ -62,20 +66,16 @@ class View:
             )
         ]
 
-    def pixels_of(self, unit: Unit) -> list[int]:
-        """Return the pixel under the unit's centre, and any other whose own centre it covers."""
+    def pixels_of(self, unit: Unit) -> tuple[int, ...]:
+        """Return the pixels whose centres the unit covers, or else the one under its own."""
         offset, radius = unit.position - self._corner, unit.kind.radius
         x, y = offset.real * self._x_scale, -offset.imag * self._y_scale
-        own = int(y) * self._width + int(x)
         x_reach, y_reach = radius * self._x_scale, radius * self._y_scale
-        if x_reach <= 0.5 and y_reach <= 0.5:
-            return [own]
-        pixels: list[int] = []
-        for row in range(max(round(y - y_reach), 0), min(round(y + y_reach), self._height)):
-            half = x_reach * math.sqrt(max(1 - ((row + 0.5 - y) / y_reach) ** 2, 0))
-            first, stop = max(round(x - half), 0), min(round(x + half), self._width)
-            pixels += range(row * self._width + first, row * self._width + stop)
-        return pixels or [own]
+        if x_reach > 0.5 or y_reach > 0.5:
+            covered = _ellipse(x, y, x_reach, y_reach, self._width, self._height)
+            if covered:
+                return covered
+        return (int(y) * self._width + int(x),)
 
     def layers(self, world: World) -> Any:
         if world.props != self._props:
@@ -85,21 +85,20 @@ class View:
     def _paint(self, under: Any, units: list[Unit]) -> Any:
         picture = under.copy()  # it keeps the layers' names, which are slow to make
         pixels: list[int] = []
-        values: list[int] = []
+        values = array.array("i")  # which NumPy reads far faster than a list
         for unit in units:
             kind, covered = unit.kind, self.pixels_of(unit)
             shown = [kind.player_id, kind.alliance, unit.selected]
             if self._is_screen:
                 ratio = int(255 * unit.life / kind.life) if kind.life else 0
-                shown += [kind.type_id, math.ceil(unit.life), ratio]
+                shown += kind.type_id, math.ceil(unit.life), ratio
             pixels += covered
-            values += shown * len(covered)
+            values.fromlist(shown * len(covered))
         flat, where = np.asarray(picture).reshape(len(picture), -1), np.array(pixels, int)
-        flat[self._rows, where] = np.array(values, np.int32).reshape(-1, len(self._rows)).T
+        flat[self._rows, where] = np.frombuffer(values, np.int32).reshape(-1, len(self._rows)).T
         if self._is_screen:
-            density = flat[features.SCREEN_FEATURES.unit_density.index]
-            density += np.bincount(where, minlength=len(density))
-            flat[features.SCREEN_FEATURES.unit_density_aa.index] = _FULL_COVER * density
+            density = flat[_DENSITY, where] + np.bincount(where)[where]
+            flat[_DENSITY, where], flat[_SMOOTH_DENSITY, where] = density, _FULL_COVER * density
         return picture
 
 
@@ -109,6 +108,18 @@ def screen_view(size: tuple[int, int]) -> View:
 
 def minimap_view(size: tuple[int, int]) -> View:
     return View(features.MINIMAP_FEATURES, _MINIMAP_CORNER, _MINIMAP_SPAN, size)
+
+
+@functools.lru_cache(1024)  # most units stand still
+def _ellipse(
+    x: float, y: float, x_reach: float, y_reach: float, width: int, height: int
+) -> tuple[int, ...]:
+    pixels: list[int] = []
+    for row in range(max(round(y - y_reach), 0), min(round(y + y_reach), height)):
+        half = x_reach * math.sqrt(max(1 - ((row + 0.5 - y) / y_reach) ** 2, 0))
+        first, stop = max(round(x - half), 0), min(round(x + half), width)
+        pixels += range(row * width + first, row * width + stop)
+    return tuple(pixels)
 
 
 def _inside(points: np.ndarray, corner: complex, width: float, height: float) -> np.ndarray:

@@ -1,5 +1,6 @@
 """How units move and fight on the open ground of the small maps."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from envs.sc2.simulator.units import (
     MOVE,
     NEUTRAL,
     PATROL,
+    ROACH,
     SELF,
     Kind,
     Order,
@@ -20,6 +22,8 @@ from envs.sc2.simulator.units import (
 WEST, EAST, SOUTH, NORTH = 22, 44, 20, 36
 _PERIOD_JITTER = (-0.0625, 0.125)
 _CALL_FOR_HELP = 4  # how far off a unit's friends join in when it is shot
+_WIDEST_RADIUS = ROACH.radius
+_FARTHEST_SCAN = 7  # between centres, with room for a tick's stride
 _IDLE = Order(ATTACK)
 
 
@@ -30,6 +34,7 @@ class World:
         self.marines, self.props, self.enemies = self.sides.values()
         self._by_tag: dict[int, Unit] = {}
         self._last_tag = 0
+        self._walkers: list[Unit] = []  # as of this tick
 
     def spawn(self, kind: Kind, position: complex) -> Unit:
         self._last_tag += 1
@@ -41,9 +46,11 @@ class World:
 
     def tick(self, seconds: float) -> list[Unit]:
         """Let every unit act at once, and return those that died."""
-        shots = []
-        for friends, foes in ((self.marines, self.enemies), (self.enemies, self.marines)):
+        shots, self._walkers = [], self.marines + self.enemies
+        are_apart = not self.enemies or self._gap_between_sides() > _FARTHEST_SCAN
+        for friends, all_foes in ((self.marines, self.enemies), (self.enemies, self.marines)):
             for unit in friends:
+                foes = [] if are_apart and not unit.prey else all_foes  # nothing to look for
                 if victim := self._act(unit, foes, seconds):
                     shots.append((unit, victim))
         for unit in self.enemies:
@@ -56,11 +63,18 @@ class World:
             self.remove(unit)
         return dead
 
+    def _gap_between_sides(self) -> float:
+        ours = sorted([marine.position.real for marine in self.marines])
+        theirs = sorted([enemy.position.real for enemy in self.enemies])
+        return max(ours[0] - theirs[-1], theirs[0] - ours[-1])
+
     def _act(self, unit: Unit, foes: list[Unit], seconds: float) -> Unit | None:
         """Carry out the current order, and return the unit that this one shoots, if any."""
-        while unit.orders and unit.orders[0].target and unit.orders[0].target not in self._by_tag:
-            del unit.orders[0]
-        order, kind = unit.orders[0] if unit.orders else _IDLE, unit.kind
+        orders, kind = unit.orders, unit.kind
+        order = orders[0] if orders else _IDLE
+        while order.target and order.target not in self._by_tag:  # it has died
+            del orders[0]
+            order = orders[0] if orders else _IDLE
         target = None
         if order.target:
             target = self._by_tag[order.target]
@@ -90,9 +104,11 @@ class World:
         prey = self._by_tag.get(unit.prey)
         if prey and unit.gap_to(prey) <= unit.kind.range:
             return prey
-        distances = [abs(foe.position - unit.position) for foe in foes]
-        nearest = foes[distances.index(min(distances))]
-        if unit.gap_to(nearest) <= unit.kind.scan:
+        here, nearest, least = unit.position, foes[0], math.inf
+        for foe in foes:
+            if (distance := abs(foe.position - here)) < least:
+                nearest, least = foe, distance
+        if least - unit.kind.radius - nearest.kind.radius <= unit.kind.scan:
             unit.prey = nearest.tag
             return nearest
         return prey
@@ -103,14 +119,13 @@ class World:
         distance, stride = abs(way), kind.speed * seconds
         has_arrived = distance <= stride
         position = goal if has_arrived else unit.position + way * (stride / distance)
-        reach = kind.radius + 0.5  # no walker is wider than that
-        for side in (self.marines, self.enemies):
-            for other in side:
-                if abs(position - other.position) < reach and other is not unit:
-                    offset, room = position - other.position, kind.radius + other.kind.radius
-                    if abs(offset) < room:
-                        position = other.position + room * (offset / abs(offset) if offset else 1j)
-                        has_arrived = has_arrived or (distance < 2 * room and not other.orders)
+        reach = kind.radius + _WIDEST_RADIUS
+        near = [o for o in self._walkers if abs(position - o.position) < reach and o is not unit]
+        for other in near:
+            offset, room = position - other.position, kind.radius + other.kind.radius
+            if abs(offset) < room:
+                position = other.position + room * (offset / abs(offset) if offset else 1j)
+                has_arrived = has_arrived or (distance < 2 * room and not other.orders)
         unit.position = within_bounds(position, kind)
         return has_arrived
 
