@@ -70,7 +70,7 @@ def _fully_conv(
 def _unet(
     config: Config, inputs: Outputs, player: Tensor, rng: np.random.Generator
 ) -> tuple[Tensor, Outputs]:
-    """The same results as `_fully_conv`, for a tenth of the arithmetic."""
+    """Return the hidden layer [B, 128] and the logits of the arguments that are pixels."""
     layout, torso = LAYOUTS[config.layout], SpatialTorso(rng, config.cnn_format)
     width, height = width_and_height(config.res)
 

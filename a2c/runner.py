@@ -1,6 +1,5 @@
 """The runner: plays `n_steps` of every game, and has the agent learn from them."""
 
-import contextlib
 import math
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -12,7 +11,6 @@ from a2c.rollouts import Rollout
 from envs import GymEnvironment
 from envs.history import History
 from rlcore.backend import write_scalars
-from rlcore.errors import GameError
 from rlcore.interfaces import Round, State
 
 
@@ -115,10 +113,7 @@ class A2CRunner:
                 write_scalars(self.summary_writer, number, {"episode/score": score})
 
     def list_state(self) -> State:
-        games = None
-        if self._games_are_under_way:
-            with contextlib.suppress(GameError):  # save the rest; the next round reports it
-                games = self.envs.list_state()
+        games = self.envs.list_state() if self._games_are_under_way else None
         return {
             "games": games,
             "history": self._history.get(),

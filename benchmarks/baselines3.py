@@ -13,7 +13,7 @@ import gymnasium
 import torch
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.env_util import make_atari_env
-from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFrameStack
+from stable_baselines3.common.vec_env import VecFrameStack
 
 _WARM_UP_SECONDS = 8
 _RMSPROP = dict(optimizer_class=torch.optim.RMSprop, optimizer_kwargs=dict(centered=True))
@@ -42,12 +42,10 @@ def main() -> None:
     parser.add_argument("algo", choices=RECIPES)
     parser.add_argument("--env_name", required=True)
     parser.add_argument("--seconds", type=float, required=True)
-    parser.add_argument("--processes", action="store_true", help="one for each game")
     options = parser.parse_args()
     gymnasium.register_envs(ale_py)
     algorithm, games, settings = RECIPES[options.algo]
-    runner = SubprocVecEnv if options.processes else DummyVecEnv
-    env = VecFrameStack(make_atari_env(options.env_name, games, vec_env_cls=runner), 4)
+    env = VecFrameStack(make_atari_env(options.env_name, games), 4)
     model = algorithm("CnnPolicy", env, **settings)
 
     def train_for(seconds: float) -> float:

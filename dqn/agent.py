@@ -1,6 +1,5 @@
 """The DQN agent: act, remember, learn, and now and then copy to the target network."""
 
-import contextlib
 import dataclasses
 import math
 import time
@@ -20,7 +19,6 @@ from dqn.replay_memory import Batch, ReplayMemory
 from envs import GymEnvironment
 from rlcore import agent_file, backend, loop, schedules
 from rlcore.backend import Tensor, keras
-from rlcore.errors import GameError
 from rlcore.interfaces import NEW_EPISODES, Chunk, Games, Round, SavedAgent, State
 from rlcore.play import PlayReport, play
 from rlcore.run import Run
@@ -265,10 +263,7 @@ class Agent:
         return agent_file.to_bytes(self.policy.model, self.config, self.step)
 
     def list_state(self) -> State:
-        games = None
-        if self._games_are_under_way:
-            with contextlib.suppress(GameError):  # save the rest; the next round reports it
-                games = self.environment.list_state()
+        games = self.environment.list_state() if self._games_are_under_way else None
         return {
             "steps": [self.step, self._learned_step],
             "variables": [variable.numpy() for variable in self._variables()],

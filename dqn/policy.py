@@ -7,6 +7,7 @@ import numpy as np
 from dqn.config import Config
 from dqn.history import History
 from dqn.networks import build_q_network
+from envs.actions import action_decoder
 from envs.preprocessing import Preprocessor
 from rlcore.backend import compiled, keras
 from rlcore.interfaces import Prediction, SavedAgent
@@ -22,7 +23,7 @@ class Policy:
         self.epsilon = epsilon
         self.q_values = compiled(model)
         self._history = History(config)
-        self._preprocess = Preprocessor(config)
+        self._preprocess, self._decode = Preprocessor(config), action_decoder(config)
         self._rng = generator(config.random_seed, "policy")
 
     @classmethod
@@ -40,7 +41,7 @@ class Policy:
         self._history.add(self._preprocess(observation)[None])
         q_values = self.q_values(self._history.get())
         action = epsilon_greedy(q_values, self.epsilon, self._rng)[0]
-        return Prediction(int(action) + self.config.spaces["actions"]["start"], q_values[0])
+        return Prediction(self._decode(action), q_values[0])
 
     def act(self, screens: np.ndarray, active: np.ndarray, rngs: object) -> np.ndarray:
         """Return the greedy action in each active game."""

@@ -124,7 +124,10 @@ class GymEnvironment(gymnasium.vector.VectorEnv[Any, Any, Any]):
 
     def list_state(self) -> list[State] | None:
         """Return the games in progress, or None if this environment cannot list them."""
-        states = self._call("list_state", [()] * self.num_envs)
+        try:
+            states = self._call("list_state", [()] * self.num_envs)
+        except GameError:  # the rest of the run can still be saved; the next step reports it
+            return None
         return states if all(states) else None
 
     def restore_state(self, states: list[State]) -> None:
