@@ -94,9 +94,11 @@ def timed_learner(config: Any, games: GymEnvironment, totals: Any, calls: Networ
     learner: Any
     if config.algo == "dqn":
         from dqn.agent import Agent
+        from rlcore import backend
 
         learner = agent = Agent(config, games)
         learner.memory.sample = timed(learner.memory.sample, totals, "sampling")
+        calls.watch(backend, "to_device", "update")
         parts = {"_actor_q_values": "acting", "_target_q_values": "update", "_update": "update"}
     else:
         from a2c.learner import Learner

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import time
+from collections import deque
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
@@ -15,7 +16,7 @@ from dqn.held_out import collect_held_out_states
 from dqn.history import History
 from dqn.networks import build_optimizer, build_q_network
 from dqn.policy import Policy, epsilon_greedy
-from dqn.replay_memory import Batch, ReplayMemory
+from dqn.replay_memory import ReplayMemory
 from envs import GymEnvironment
 from rlcore import agent_file, backend, loop, schedules
 from rlcore.backend import Tensor, keras
@@ -23,6 +24,8 @@ from rlcore.interfaces import NEW_EPISODES, Chunk, Games, Round, SavedAgent, Sta
 from rlcore.play import PlayReport, play
 from rlcore.run import Run
 from rlcore.seeding import generator
+
+_BATCHES_AHEAD = 8
 
 
 class Agent:
@@ -53,7 +56,7 @@ class Agent:
         self._games_are_under_way = False
         self._held_out_states: np.ndarray | None = None
         self._learner_thread = ThreadPoolExecutor(1, "learner")
-        self._target_thread = ThreadPoolExecutor(1, "target")
+        self._drawing_thread = ThreadPoolExecutor(1, "batches")
         self.run = Run(self)
         if config.starting_agent and self.run.is_new():
             self._start_from(config.starting_agent)
@@ -109,23 +112,17 @@ class Agent:
         self._learned_step = step
         if not due or not self.memory.holds(c.learn_start):
             return {}
-        updates, upcoming = [], None
-        for at in due:
-            batch, q_t = upcoming or self._draw_batch(at)
-            copies_target = schedules.crossed(c.target_q_update_step, at - period, at)
-            upcoming = None if copies_target or at == due[-1] else self._draw_batch(at + period)
-            results = self._update(
-                batch.states,
-                batch.actions,
-                batch.rewards,
-                batch.discounts,
-                q_t.result(),
-                batch.next_states if c.double_q else batch.next_states[:0],
-                batch.weights,
-                np.float32(c.learning_rate_at(at)),
-            )
-            updates.append((batch.slots, *results))
-            if copies_target:
+        copies = [schedules.crossed(c.target_q_update_step, at - period, at) for at in due]
+        updates, drawn = [], deque[Future[tuple[np.ndarray, Any]]]()
+        for index in range(len(due)):
+            # Draw ahead, but not past a copy, which changes the target network's values.
+            ahead = index + len(drawn)
+            while ahead < min(index + _BATCHES_AHEAD, len(due)) and not any(copies[index:ahead]):
+                drawn.append(self._drawing_thread.submit(self._draw_batch, due[ahead]))
+                ahead += 1
+            slots, arguments = drawn.popleft().result()
+            updates.append((slots, *self._update(*arguments)))
+            if copies[index]:
                 self.update_target_network()
         # Reading a result waits for the device, so that comes after all the updates.
         slots, loss, mean_qs, td_errors = map(np.array, zip(*updates, strict=True))
@@ -135,11 +132,22 @@ class Agent:
         self._update_average(len(due) * period, step)
         return {"loss": float(loss.mean()), "q": float(mean_qs.mean())}
 
-    def _draw_batch(self, at: int) -> tuple[Batch, "Future[Tensor]"]:
-        """Sample, and have the target network's values worked out beside the update under way."""
+    def _draw_batch(self, at: int) -> tuple[np.ndarray, tuple[Tensor, ...]]:
+        """Return a batch's slots, and the arguments of its update, already on the device."""
         c = self.config
         batch = self.memory.sample(schedules.linear(at, c.importance_start, 1, c.importance_end_t))
-        return batch, self._target_thread.submit(self._target_q_values, batch.next_states)
+        s_t = backend.to_device(batch.next_states)
+        arguments = (
+            batch.states,
+            batch.actions,
+            batch.rewards,
+            batch.discounts,
+            self._target_q_values(s_t),
+            s_t,
+            batch.weights,
+            np.float32(c.learning_rate_at(at)),
+        )
+        return batch.slots, backend.to_device(arguments)
 
     def _update_average(self, steps: int, at: int) -> None:
         if self.config.average_steps:

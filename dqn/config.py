@@ -15,7 +15,12 @@ if TYPE_CHECKING:
 FIXED, TUNABLE = Scope.FIXED, Scope.TUNABLE
 
 _FAST_BY_KIND: dict[str, dict[str, Any]] = {
-    "atari": {},
+    "atari": dict(
+        preprocessing="bilinear",
+        average_steps=40_000,
+        learning_rate_minimum=2e-4,
+        test_step=500_000,
+    ),
     "pixels": dict(
         memory_size=100_000,
         envs=16,

@@ -69,7 +69,7 @@ class EnvConfig(RunConfig):
                                 low=1, needs=(lambda c: c.replay_dir, "--replay_dir"))
     workers: int | None = setting(
         None, SESSION, "Processes that run the games; 0 runs them in this one. Unset: half the "
-        "cores, or all where that pays.", low=0, high=256)
+        "cores, or more where that pays.", low=0, high=256)
     # fmt: on
 
     # What `envs.spaces.describe_spaces` says of the environment.

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -19,6 +20,7 @@ Opener = Callable[[str, Mapping[str, Any]], SavedAgent]  # of a checkpoint and t
 
 # An old checkpoint can be read in several ways, each of which makes another run.
 _READS_WEIGHTS = {"saved_format", "preprocessing"}
+_LAYER_FILE = re.compile(r"(l\d|l4_val|l4_adv|q|val|adv)_(w|b|w_out|w_b)\.(npy|pkl)")
 _IN_NAME_ALREADY = {"env_name", "spaces", "algo", "model", "random_seed"}
 
 
@@ -215,7 +217,9 @@ def _build(cls: type[C], saved: Mapping[str, Any], given: Mapping[str, Any]) -> 
 def _refuse_old_folder(folder: Path) -> None:
     """Keep a new run out of an old tree, which it would hide and `--restart` would move."""
     for inner in tf1_folders.walk(folder):
-        if tf1_folders.newest_in(inner) or any(inner.glob("l1_w.*")):
+        if tf1_folders.newest_in(inner) or any(
+            _LAYER_FILE.fullmatch(p.name) for p in inner.glob("*")
+        ):
             raise UsageError(
                 f"--run_dir={folder} holds an old checkpoint. To train on from it, give it as "
                 "--checkpoint, with another --run_dir or none."

@@ -171,7 +171,10 @@ def worker_count(config: EnvConfig) -> int:
         return config.envs  # a worker mostly waits for its game's own process
     if config.make_env:
         return 0  # a function may share its state
-    return machine.share_of_cores(config.takes_turns)
+    share = machine.share_of_cores(config.takes_turns)
+    if config.spaces["kind"] == "atari" and not config.is_mostly_learning:
+        return max(share, min(machine.cores(), 2))  # a second fills the learner's idle moments
+    return share
 
 
 def playing_config(config: EnvConfig, count: int) -> EnvConfig:

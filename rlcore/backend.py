@@ -36,6 +36,7 @@ __all__ = [
     "minimize",
     "set_up_device",
     "tf",
+    "to_device",
     "uses_xla",
     "weight_blender",
     "weight_copier",
@@ -43,7 +44,7 @@ __all__ = [
 ]
 
 Tensor = Any
-_MANY_WEIGHTS = 1_000_000
+_MANY_WEIGHTS = 250_000
 
 
 def set_up_device(config: RunConfig) -> None:
@@ -119,6 +120,15 @@ def uses_xla(config: RunConfig) -> bool:
     return bool(tf.config.get_visible_devices("GPU")) if config.xla is None else config.xla
 
 
+def to_device(arrays: Any) -> Any:
+    """Copy arrays, in any nesting, ahead of the call that takes them. Bytes travel as bytes."""
+    return tf.nest.map_structure(_as_tensor, arrays)
+
+
+def _as_tensor(array: Any) -> Tensor:
+    return array if isinstance(array, tf.Tensor) else tf.constant(array)
+
+
 def compiled(
     function: Callable[..., Any], xla: bool = False, stays_on_device: bool = False
 ) -> Callable[..., Any]:
@@ -134,7 +144,7 @@ def compiled(
 
     def call(*arrays: Any) -> Any:
         nonlocal graph
-        tensors = [tf.constant(array) for array in tf.nest.flatten(arrays)]
+        tensors = [_as_tensor(array) for array in tf.nest.flatten(arrays)]
         with tf.experimental.function_executor_type(executor):
             if graph is None:
                 shapes = [[None, *t.shape[1:]] if t.ndim else [] for t in tensors]

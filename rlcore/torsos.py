@@ -65,17 +65,22 @@ class MotionConv2D(keras.layers.Conv2D):
         return {**super().get_config(), "frames": self.frames}
 
 
-@keras.saving.register_keras_serializable("extralife")
-class InterleaveBytes(keras.layers.Layer):
-    """Transposes bytes [B, 4, H, W] to [B, H, W, 4] by packing each pixel into one integer.
+def interleave_bytes(frames: Tensor) -> Tensor:
+    """Transpose bytes [B, 4, H, W] to [B, H, W, 4] by packing each pixel into one integer.
 
     On a CPU this takes a quarter of the time of a transpose, which saves a tenth of an update.
     """
+    wide = ops.cast(frames, "uint32")
+    packed = wide[:, 0] + wide[:, 1] * 2**8 + wide[:, 2] * 2**16 + wide[:, 3] * 2**24
+    return ops.view(ops.expand_dims(packed, -1), "uint8")
+
+
+@keras.saving.register_keras_serializable("extralife")
+class InterleaveBytes(keras.layers.Layer):
+    """Agent files of the `small` network name this layer."""
 
     def call(self, frames: Tensor) -> Tensor:
-        wide = ops.cast(frames, "uint32")
-        packed = wide[:, 0] + wide[:, 1] * 2**8 + wide[:, 2] * 2**16 + wide[:, 3] * 2**24
-        return ops.view(ops.expand_dims(packed, -1), "uint8")
+        return interleave_bytes(frames)
 
     def compute_output_spec(self, frames: Tensor) -> Tensor:
         return keras.KerasTensor((frames.shape[0], *frames.shape[2:], 4), "uint8")
@@ -141,9 +146,11 @@ class Torso:
         if self._data_format == "channels_first":
             planes = layers.Permute((1, 4, 2, 3))(states) if colours else states
             return layers.Reshape((channels, height, width))(planes)
-        is_four_bytes = frames == 4 and not colours and states.dtype == "uint8"
-        if is_four_bytes and self._architecture.sees_motion:  # the others keep to stock layers
-            return InterleaveBytes()(states)
+        if frames == 4 and not colours and states.dtype == "uint8":
+            # The other networks keep to stock operations, so that bare Keras opens them.
+            return (InterleaveBytes() if self._architecture.sees_motion else interleave_bytes)(
+                states
+            )
         pixels = layers.Permute((2, 3, 1, 4) if colours else (2, 3, 1))(states)
         return layers.Reshape((height, width, channels))(pixels)
 

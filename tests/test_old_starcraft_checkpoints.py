@@ -127,7 +127,7 @@ def test_mistakes_are_named(refused, monkeypatch):
     monkeypatch.setenv("SC2PATH", "nowhere")
     old.save(old.random_variables(), "checkpoints/beacon")
     refused("--eval --checkpoint=checkpoints", "StarCraft II was not found")  # never the simulator
-    refused("--eval --env_name=Breakout-v0", "No trained agent")
+    refused("--eval --env_name=Pong-v0", "No trained agent")
     refused("--checkpoint=checkpoints --env_name=CartPole-v1", "an agent for StarCraft II")
     refused(f"{GAME} --checkpoint=checkpoints --res=32", "trained with --res=4")
     refused(f"{GAME} --run_dir=checkpoints/beacon", "holds an old checkpoint")

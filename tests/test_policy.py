@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 from unittest import mock
 
@@ -15,6 +16,7 @@ import extralife
 from dqn.config import get_config
 from envs import GymEnvironment
 from rlcore import backend
+from rlcore.backend import keras
 from rlcore.errors import UsageError
 
 from helpers import ROOT, TINY, breakout_frames, q_values
@@ -113,3 +115,13 @@ def test_use_gpu_false_hides_the_gpus(fake_gpus):
 def test_threads_cannot_change_once_tensorflow_has_started(pole_run):
     with pytest.raises(UsageError, match="restart Python"):
         extralife.load("pole", threads=77)
+
+
+def test_bare_keras_opens_the_nature_network():
+    settings = dict(model="nature", memory_size=100, max_step=1, test_step=0, workers=0)
+    policy = extralife.train("Breakout-v0", run_dir="run", **settings)
+    with zipfile.ZipFile("run/last.keras") as archive:
+        assert b"extralife>" not in archive.read("config.json")
+    states = np.random.default_rng(0).integers(256, size=(2, 4, 84, 84), dtype=np.uint8)
+    opened = keras.saving.load_model("run/last.keras")
+    np.testing.assert_allclose(opened(states), policy.q_values(states), atol=1e-6)
