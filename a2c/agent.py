@@ -1,5 +1,6 @@
 """The actor-critic agent: it samples actions, and turns a rollout into gradient steps."""
 
+import functools
 import math
 
 import numpy as np
@@ -14,10 +15,10 @@ from a2c.networks import (
     build_network,
     build_optimizer,
     mean_squares,
-    network_inputs,
 )
 from a2c.policy import Policy
-from a2c.rollouts import Batch, Rollout, bootstrapped_batch, monte_carlo_batch
+from a2c.recurrence import network_inputs, seen_in
+from a2c.rollouts import Batch, Rollout, bootstrapped_batch, minibatches, monte_carlo_batch
 from rlcore import backend
 from rlcore.agent_file import DivergedError
 from rlcore.backend import Tensor, keras
@@ -44,6 +45,9 @@ class A2CAgent:
         self._value = backend.compiled(lambda states: self._actor(states)["value"])
         xla = backend.uses_xla(config)
         self._update = backend.compiled(self._gradient_step, xla, stays_on_device=True)
+        imitation = functools.partial(self._gradient_step, imitates=True)
+        self._imitate = backend.compiled(imitation, xla, stays_on_device=True)
+        self._unroll = min(config.unroll, config.steps_per_batch) if config.recurrent else 1
         layers = {layer.name: layer for layer in self.model.layers}
         self._observation_moments = layers.get(OBSERVATION_MOMENTS)
         self._return_moments = layers.get(RETURN_MOMENTS)
@@ -55,13 +59,13 @@ class A2CAgent:
 
     # Acting
 
-    def step(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Draw an action for each state. Return them, their log-probabilities and the values."""
+    def step(self, states: np.ndarray) -> dict[str, np.ndarray]:
+        """Draw an `action` for each state, and return it with `log_prob`, `value` and `memory`."""
         uniform = self._uniform(self._acting_rng, len(states))
-        actions, log_probs, values = self._act(network_inputs(states), uniform)
-        if not np.isfinite(log_probs).all():  # before an environment is blamed for such actions
+        drawn: dict[str, np.ndarray] = self._act(network_inputs(states), uniform)
+        if not np.isfinite(drawn["log_prob"]).all():  # before an environment gets the blame
             raise DivergedError(self.steps)
-        return actions, log_probs, values
+        return drawn
 
     def get_value(self, states: np.ndarray) -> np.ndarray:
         return np.asarray(self._value(network_inputs(states)))
@@ -71,11 +75,12 @@ class A2CAgent:
         if self.config.overlap:
             self._copy_to_actor()
 
-    def _sample(self, states: Tensor, uniform: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def _sample(self, states: Tensor, uniform: Tensor) -> dict[str, Tensor]:
         outputs = self._actor(states)
         pi = self._distribution(outputs)
         actions = pi.sample(uniform)
-        return actions, pi.log_prob(actions), outputs["value"]
+        passed_on = {name: outputs[name] for name in outputs.keys() & {"value", "memory"}}
+        return {"action": actions, "log_prob": pi.log_prob(actions), **passed_on}
 
     # Learning
 
@@ -93,8 +98,13 @@ class A2CAgent:
         """Note that the next rollout does not continue the one before."""
         self._waiting = self._waiting and self._waiting.cut_short()
 
-    def train(self, batch: Batch, part: int | None = None) -> dict[str, float]:
-        """Make `epochs` shuffled passes, at most `part` steps an update, and return the metrics."""
+    def train(
+        self, batch: Batch, part: int | None = None, imitates: bool = False
+    ) -> dict[str, float]:
+        """Make `epochs` shuffled passes, about `part` steps an update, and return the metrics.
+
+        To imitate is to make one pass in which every action counts as a good one.
+        """
         c, size = self.config, len(batch.returns)
         if not np.abs(batch.returns).max() < _MAX_RETURN:
             raise DivergedError(self.steps)
@@ -105,20 +115,24 @@ class A2CAgent:
         if c.normalize_advantages and size > 1:
             centred = batch.advantages - batch.advantages.mean()
             batch = batch._replace(advantages=centred / (centred.std() + np.float32(1e-8)))
-        if self._return_moments:
+        if self._return_moments and self._trains_critic(imitates):
             self._return_moments.observe(batch.returns)
-        reports = []
-        for _ in range(c.epochs):
-            order = self._learning_rng.permutation(size)
-            for indices in np.array_split(order, math.ceil(size / (part or size))):
+        reports, update = [], self._imitate if imitates else self._update
+        for _ in range(1 if imitates else c.epochs):
+            for indices in minibatches(size, part or size, self._unroll, self._learning_rng):
                 states, *rest = batch.rows(indices)
-                reports.append(self._update(network_inputs(states), *rest, np.float32(rate)))
+                inputs = network_inputs(states, self._unroll)
+                reports.append(update(inputs, *rest, np.float32(rate)))
         metrics |= {name: float(np.mean([r[name] for r in reports])) for name in reports[0]}
         if not math.isfinite(metrics["loss"]):
             raise DivergedError(self.steps)
         if self._observation_moments:  # last, so that the ratios above began at 1
-            self._observation_moments.observe(batch.states)
+            self._observation_moments.observe(seen_in(batch.states))
         return metrics
+
+    def _trains_critic(self, imitates: bool) -> bool:
+        """Demonstrations hold the game's rewards, not the events'."""
+        return not (imitates and self.config.event_rewards)
 
     def _gradient_step(
         self,
@@ -128,6 +142,7 @@ class A2CAgent:
         advantages: Tensor,
         returns: Tensor,
         learning_rate: Tensor,
+        imitates: bool = False,
     ) -> dict[str, Tensor]:
         c = self.config
         unit = self._return_moments.deviation() if self._return_moments else 1.0
@@ -136,7 +151,9 @@ class A2CAgent:
             outputs = self.model(states)
             pi = self._distribution(outputs)
             log_probs, terms = pi.log_prob(actions), {}
-            if c.algo == "ppo":
+            if imitates:
+                policy_loss = -log_probs
+            elif c.algo == "ppo":
                 ratios = ops.exp(log_probs - old_log_probs)
                 policy_loss = losses.clipped_surrogate_loss(ratios, advantages, c.clip_range)
                 terms["approx_kl"] = ops.mean(ratios - 1 - (log_probs - old_log_probs))
@@ -145,7 +162,8 @@ class A2CAgent:
                 policy_loss = losses.policy_gradient_loss(log_probs, advantages)
             policy_loss, entropy = ops.mean(policy_loss), pi.mean_entropy(actions)
             value_loss = ops.mean(losses.value_loss(outputs["value"] / unit, returns / unit))
-            loss = policy_loss + c.value_loss_weight * value_loss - c.entropy_weight * entropy
+            value_weight = c.value_loss_weight * self._trains_critic(imitates)
+            loss = policy_loss + value_weight * value_loss - c.entropy_weight * entropy
             return loss, dict(
                 terms, policy_loss=policy_loss, value_loss=value_loss, entropy=entropy
             )

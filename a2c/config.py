@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from a2c.presets import PRESETS, preset_values
-from envs.config import EnvConfig
+from envs.config import STARCRAFT, STARCRAFT_NETWORKS, EnvConfig
 from envs.sc2 import maps
 from envs.sc2.resolution import width_and_height
+from rlcore.config import parse_path
 from rlcore.errors import UsageError
 from rlcore.settings import Scope, setting
 
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
 
 FIXED, PLAN, TUNABLE = Scope.FIXED, Scope.PLAN, Scope.TUNABLE
 ALGORITHMS = ("a2c", "ppo", "reinforce")
-STARCRAFT_NETWORKS = ("unet", "fully_conv")
 MAX_FULLY_CONV_SIDE = 84  # its hidden layer then has 135 million weights
 _PPO = (lambda c: c.algo == "ppo", "--algo=ppo")
 _BOOTSTRAPPING = (lambda c: c.algo != "reinforce", "--algo=a2c or ppo")
@@ -37,6 +37,8 @@ class Config(EnvConfig):
                               shapes_weights=True)
     optimizer: str = setting("adam", FIXED, "The optimiser.", choices=("adam", "rmsprop"))
     overlap: bool = setting(False, FIXED, "Play the next round while learning from this one.")
+    recurrent: bool = setting(False, FIXED, "Give the network a memory: an LSTM, which on "
+                              "StarCraft is convolutional.", shapes_weights=True)
 
     greedy: bool = setting(False, PLAN, "In evaluation and play, take the likeliest action rather "
                            "than draw one.", in_play=True)
@@ -54,22 +56,24 @@ class Config(EnvConfig):
     clip_range: float = setting(0.2, TUNABLE, "PPO's epsilon.", low=0, needs=_PPO)
     epochs: int = setting(1, TUNABLE, "Passes over each round.", low=1, high=1000, needs=_PPO)
     batch_size: int | None = setting(None, TUNABLE, "Most steps in an update, or none.", low=1)
+    unroll: int = setting(16, TUNABLE, "Most steps that gradients go back through the memory.",
+                          low=1, high=128, needs=(lambda c: c.recurrent, "--recurrent"))
+    demonstrations: str | None = setting(
+        None, TUNABLE, "StarCraft: first clone the play that --mode=record wrote here.",
+        parse=parse_path, needs=STARCRAFT)
+    cloning_steps: int = setting(
+        200_000, TUNABLE, "Agent steps that come from the demonstrations, before any more play.",
+        low=1, needs=(lambda c: c.demonstrations, "--demonstrations"))
     # fmt: on
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.is_starcraft != (self.network in STARCRAFT_NETWORKS):
-            raise UsageError(
-                f"--network={self.network} does not fit {self.env_name}: "
-                f"{' and '.join(STARCRAFT_NETWORKS)} are for StarCraft, the others for the rest."
-            )
+        if self.recurrent and self.algo == "reinforce":
+            raise UsageError("--recurrent needs --algo=a2c or ppo.")
         width, height = width_and_height(self.res)
-        if self.network == "unet" and (width % 4 or height % 4):
-            raise UsageError(f"--network=unet needs a multiple of 4 for --res, not {self.res}.")
         if self.network == "fully_conv" and width * height > MAX_FULLY_CONV_SIDE**2:
             raise UsageError(f"--network=fully_conv takes a --res of up to {MAX_FULLY_CONV_SIDE}.")
-        if not self.is_starcraft:
-            self.check_network(self.network)
+        self.check_network(self.network)
 
     @property
     def samples_in_play(self) -> bool:
@@ -84,11 +88,7 @@ class Config(EnvConfig):
         kind = facts.spaces["kind"]
         algo = algo or ("a2c" if (model, kind) == ("paper", "sc2") else "ppo")
         values = preset_values(algo, model, kind)
-        if kind == "sc2":
-            values.setdefault("layout", maps.find(facts.name).layout)
-        if maps.is_real_game(facts.name):
-            values["envs"] = maps.REAL_GAMES
-        return values
+        return maps.suited_settings(facts.name) | values if kind == "sc2" else values
 
 
 def get_config(**settings: Any) -> Config:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from a2c.agent import A2CAgent
+from a2c.cloning import Cloning
 from a2c.config import Config
 from a2c.memory import rollout_bytes
 from a2c.runner import A2CRunner
@@ -26,6 +27,7 @@ class Learner:
         self.runner = A2CRunner(
             self.agent, environment, n_steps=config.steps_per_batch, discount=config.discount
         )
+        self.cloning = Cloning(self.agent)
         self.run = Run(self)
 
     @property
@@ -33,12 +35,17 @@ class Learner:
         return self.agent.steps
 
     def run_round(self) -> Round:
-        return self.runner.run_batch()
+        return self.cloning.run_round() if self.cloning.is_due else self.runner.run_batch()
 
     def summary(self) -> dict[str, str]:
         c, weights = self.config, self.agent.model.count_params()
         algo, device = _NAMES[c.algo], backend.describe_device(c)
+        algo = f"recurrent {algo}" if c.recurrent else algo
+        cloning = f"{c.cloning_steps:,} steps from {c.demonstrations} come first"
+        if c.cloning_steps >= c.max_step:
+            cloning += ", and --max_step leaves none for reinforcement learning"
         return {
+            **({"Cloning": cloning} if self.cloning.is_due else {}),
             "Game": f"{c.env_name}, {c.envs} at once, seen as {preprocessor_for(c)}",
             "Agent": f"{algo}, preset {c.model}, {weights:,} weights, seed {c.random_seed}",
             "Needs": f"up to {format_bytes(rollout_bytes(c))} of memory for rollouts of "
@@ -54,8 +61,15 @@ class Learner:
         return agent_file.to_bytes(self.agent.model, self.config, self.step)
 
     def list_state(self) -> State:
-        return {"agent": self.agent.list_state(), "runner": self.runner.list_state()}
+        return {
+            "agent": self.agent.list_state(),
+            "runner": self.runner.list_state(),
+            "cloning": self.cloning.list_state(),
+        }
 
     def restore_state(self, state: State, chunks: Iterable[Chunk]) -> list[str]:
         self.agent.restore_state(state["agent"])
-        return [] if self.runner.restore_state(state["runner"]) else [NEW_EPISODES]
+        if "cloning" in state:  # saves of 0.2 have none
+            self.cloning.restore_state(state["cloning"])
+        games_go_on = self.runner.restore_state(state["runner"])
+        return [] if games_go_on or self.cloning.is_due else [NEW_EPISODES]

@@ -3,6 +3,7 @@
 import math
 
 from a2c.config import Config
+from a2c.recurrence import memory_shape
 from envs.preprocessing import preprocessor_for
 from envs.sc2 import maps
 from rlcore import machine
@@ -15,6 +16,7 @@ _BYTES_BESIDE_STATE = 100
 def rollout_bytes(config: Config) -> int:
     screen = preprocessor_for(config)
     state = config.history_length * math.prod(screen.shape) * screen.dtype.itemsize
+    state += 4 * math.prod(memory_shape(config)) if config.recurrent else 0
     waiting = config.horizon if config.algo == "reinforce" else 0
     if config.is_starcraft:
         waiting = min(waiting, maps.find(config.env_name).loops // config.step_mul)

@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 
 from a2c.config import Config
+from a2c.recurrence import memory_shape
 from envs.preprocessing import Preprocessor
 from rlcore.backend import Tensor, keras
+from rlcore.lstm import Memory
 from rlcore.moments import Moments
 from rlcore.seeding import generator
 from rlcore.torsos import ARCHITECTURES, Torso, near_zero_dense
@@ -16,29 +18,31 @@ OBSERVATION_MOMENTS, RETURN_MOMENTS = "observation_moments", "return_moments"
 
 
 def build_network(config: Config) -> keras.Model:
-    """Map `network_inputs` to a dict: `value` [B], and what `a2c.distributions` takes."""
+    """Map `network_inputs` to a dict: `value` [B], a `memory`, and what the distribution takes."""
     rng = generator(config.random_seed, "weights")
+    memory = Memory(memory_shape(config), rng) if config.recurrent else None
     if config.is_starcraft:
         from a2c.fully_conv import starcraft_layers  # only StarCraft waits for pysc2's import
 
-        inputs, outputs = starcraft_layers(config, rng)
+        inputs, outputs = starcraft_layers(config, rng, memory)
     else:
-        inputs, outputs = _gymnasium_layers(config, rng)
+        inputs, outputs = _gymnasium_layers(config, rng, memory)
+    if memory:
+        inputs = (inputs if isinstance(inputs, dict) else {"seen": inputs}) | memory.inputs
+        outputs["memory"] = memory.output
     value = layers.Reshape(())(outputs["value"])
     if config.normalize:
         value = Moments(invert=True, name=RETURN_MOMENTS)(value)
     return keras.Model(inputs, outputs | {"value": value}, name="actor_critic")
 
 
-def network_inputs(states: np.ndarray) -> Any:
-    """Pass stacks of screens on as they are, and StarCraft's records [B, 1] as a dict of arrays."""
-    names = states.dtype.names
-    return {name: states[name][:, 0] for name in names} if names else states
-
-
-def _gymnasium_layers(config: Config, rng: np.random.Generator) -> tuple[Tensor, dict[str, Tensor]]:
+def _gymnasium_layers(
+    config: Config, rng: np.random.Generator, memory: Memory | None
+) -> tuple[Tensor, dict[str, Tensor]]:
     screen = Preprocessor(config)
-    states = keras.Input((config.history_length, *screen.shape), dtype=screen.dtype.name)
+    states = keras.Input(
+        (config.history_length, *screen.shape), dtype=screen.dtype.name, name="seen"
+    )
     seen = states
     if config.normalize and screen.dtype != np.uint8:
         seen = Moments(name=OBSERVATION_MOMENTS)(states)
@@ -50,6 +54,9 @@ def _gymnasium_layers(config: Config, rng: np.random.Generator) -> tuple[Tensor,
     actor = hidden_layer("")
     # Convolutions are dear, so they are shared. A small critic learns better on its own.
     critic = hidden_layer("critic_") if config.network == "mlp" else actor
+    if memory:
+        recalled = memory.recall(actor)
+        actor, critic = (layers.Concatenate()([own, recalled]) for own in (actor, critic))
     outputs = {"value": near_zero_dense(1, rng, "value")(critic)}
     if config.spaces["actions"]["type"] == "Discrete":
         return states, outputs | {"logits": near_zero_dense(config.action_count, rng, "pi")(actor)}

@@ -1,9 +1,11 @@
 """What the runner collects, and the two ways of making a batch to learn from out of it."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from a2c.recurrence import has_memory
 from rlcore.returns import generalized_advantages
 
 
@@ -71,4 +73,15 @@ def _batch(rollout: Rollout, lambda_: float, chosen: np.ndarray) -> Batch:
     )
     with np.errstate(over="ignore"):  # the agent reports an infinite return
         targets = [column.astype(np.float32) for column in (advantages, advantages + r.values)]
-    return Batch(*(column[chosen] for column in (r.states, r.actions, r.log_probs, *targets)))
+    columns = [r.states, r.actions, r.log_probs, *targets]
+    if has_memory(r.states):  # each game's steps must stay together
+        r.states["follows"][1:] = ~r.lasts[:-1]
+        *columns, chosen = (column.swapaxes(0, 1) for column in (*columns, chosen))
+    return Batch(*(column[chosen] for column in columns))
+
+
+def minibatches(size: int, part: int, unroll: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """Shuffle a batch's rows in sequences of `unroll`. The last is filled from the first rows."""
+    sequences = rng.permutation(np.resize(np.arange(size), (math.ceil(size / unroll), unroll)))
+    count = min(math.ceil(size / part), len(sequences))
+    return [some.ravel() for some in np.array_split(sequences, count)]

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from a2c.agent import A2CAgent
+from a2c.recurrence import history_for
 from a2c.rollouts import Rollout
 from envs import GymEnvironment
-from envs.history import History
 from rlcore.backend import write_scalars
 from rlcore.interfaces import Round, State
 
@@ -27,7 +27,7 @@ class A2CRunner:
         """`summary_writer` is what `tf.summary.create_file_writer` returns."""
         self.agent, self.envs, self.summary_writer = agent, envs, summary_writer
         self.train, self.n_steps, self.discount = train, n_steps, discount
-        self._history = History(agent.config)
+        self._history = history_for(agent.config)
         self._games_are_under_way = False
         self._pending: Rollout | None = None  # with overlap: played, and not yet learned from
         self._learner_thread = ThreadPoolExecutor(1, "learner")
@@ -78,7 +78,9 @@ class A2CRunner:
         self._games_are_under_way = False  # a failure would leave the games out of step
         for _ in range(self.n_steps):
             states = self._history.get()
-            actions, log_probs, values = self.agent.step(states)
+            drawn = self.agent.step(states)
+            actions, log_probs, values = drawn["action"], drawn["log_prob"], drawn["value"]
+            self._history.remember(drawn)
             screens, rewards, terminated, truncated, info = self.envs.step(actions)
             ended, crashed = terminated | truncated, info["crashed"]
             terminal = terminated | info["life_lost"]

@@ -39,7 +39,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("env_name")
     parser.add_argument("--games", type=int, default=30, help="games to play afterwards")
-    parser.add_argument("--keep", type=Path, help="a new folder to keep the run in")
+    parser.add_argument("--keep", type=Path, help="a folder to keep the run in, or to resume")
     options, flags = parser.parse_known_args()
     game = f"--env_name={options.env_name}"
     with tempfile.TemporaryDirectory() as scratch:
@@ -52,10 +52,11 @@ def main() -> None:
             output = subprocess.check_output([*MAIN, *play, f"--n_episode={options.games}"])
             plays[agent] = json.loads(output)
 
+    steps = report["step"] - report["start_step"]
     seconds, fifth = report["seconds"], len(memory) // 5
     peaks = [max(memory[part * fifth : (part + 1) * fifth]) / 1e9 for part in range(5)]
-    print(f"{options.env_name}: {report['step']:,} steps in {seconds:.0f} s")
-    print(f"speed   {report['step'] / seconds:,.0f} steps/s, start-up and evaluation included")
+    print(f"{options.env_name}: {steps:,} steps in {seconds:.0f} s")
+    print(f"speed   {steps / seconds:,.0f} steps/s, start-up and evaluation included")
     print(f"memory  peak {max(memory) / 1e9:.2f} GB; by fifths", *(f"{p:.3f}" for p in peaks))
     print(f"saving  {report['saving_seconds'] / seconds:.1%} of the time; {disk / 1e6:.0f} MB")
     for agent, played in plays.items():

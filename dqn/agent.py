@@ -15,11 +15,13 @@ from dqn.config import Config
 from dqn.held_out import collect_held_out_states
 from dqn.history import History
 from dqn.networks import build_optimizer, build_q_network
-from dqn.policy import Policy, epsilon_greedy
+from dqn.policy import Policy, epsilon_greedy, is_available
 from dqn.replay_memory import ReplayMemory
 from envs import GymEnvironment
+from envs.history import network_inputs
 from rlcore import agent_file, backend, loop, schedules
 from rlcore.backend import Tensor, keras
+from rlcore.errors import UsageError
 from rlcore.interfaces import NEW_EPISODES, Chunk, Games, Round, SavedAgent, State
 from rlcore.play import PlayReport, play
 from rlcore.run import Run
@@ -32,6 +34,9 @@ class Agent:
     def __init__(self, config: Config, environment: GymEnvironment) -> None:
         self.config = config = dataclasses.replace(config, env_type=environment.config.env_type)
         self.environment = environment
+        self._games: Any = environment  # as it is stepped in training
+        if config.subpolicies and type(self) is Agent:
+            raise UsageError("With subpolicies, use extralife.train, which also loads them.")
         self.history = History(config)
         self.memory = ReplayMemory(config)
         backend.set_up_device(config)
@@ -77,7 +82,7 @@ class Agent:
     def predict(self, states: np.ndarray, test_ep: float | None = None) -> np.ndarray:
         """Choose an epsilon-greedy action for each state."""
         epsilon = self.epsilon if test_ep is None else test_ep
-        return epsilon_greedy(self._actor_q_values(states), epsilon, self._rng)
+        return epsilon_greedy(self._actor_q_values(network_inputs(states)), epsilon, self._rng)
 
     def observe(
         self,
@@ -89,11 +94,13 @@ class Agent:
         final_screens: Any = None,
         lives_lost: np.ndarray | None = None,
         learn: bool = True,
+        durations: np.ndarray | None = None,
     ) -> None:
         """Remember one step of every game, as `ReplayMemory.add` takes it, and learn if due."""
-        rewards = np.clip(rewards, self.config.min_reward, self.config.max_reward)
+        if durations is None:  # the rewards of a stretch were clipped one by one
+            rewards = np.clip(rewards, self.config.min_reward, self.config.max_reward)
         self.memory.add(
-            screens, rewards, actions, terminals, truncations, final_screens, lives_lost
+            screens, rewards, actions, terminals, truncations, final_screens, lives_lost, durations
         )
         self.history.add(
             screens, np.logical_or(terminals, False if truncations is None else truncations)
@@ -136,9 +143,9 @@ class Agent:
         """Return a batch's slots, and the arguments of its update, already on the device."""
         c = self.config
         batch = self.memory.sample(schedules.linear(at, c.importance_start, 1, c.importance_end_t))
-        s_t = backend.to_device(batch.next_states)
+        s_t = backend.to_device(network_inputs(batch.next_states))
         arguments = (
-            batch.states,
+            network_inputs(batch.states),
             batch.actions,
             batch.rewards,
             batch.discounts,
@@ -180,7 +187,9 @@ class Agent:
                 loss = losses.huber_loss(error, c.min_delta, c.max_delta)
             else:
                 loss = losses.squared_loss(error)
-            return keras.ops.mean(weights * loss), (keras.ops.mean(q_tm1), error)
+            available = keras.ops.cast(is_available(q_tm1), "float32")
+            mean_q = keras.ops.sum(q_tm1 * available) / keras.ops.sum(available)
+            return keras.ops.mean(weights * loss), (mean_q, error)
 
         self.optimizer.learning_rate = learning_rate
         loss, (mean_q, error) = backend.minimize(weighted_loss, self.q_network, self.optimizer)
@@ -195,7 +204,7 @@ class Agent:
         """
         if not self._games_are_under_way:
             # A seed of its own for each step, so that a resumed run does not repeat its games.
-            self.begin(self.environment.reset(seed=self.config.random_seed + self.step * 2**32)[0])
+            self.begin(self._games.reset(seed=self.config.random_seed + self.step * 2**32)[0])
         all_actions, scores = [], []
         self._games_are_under_way = False  # a failure would leave the games out of step
         with self.memory.holding_still():
@@ -203,11 +212,11 @@ class Agent:
             try:
                 for _ in range(self.config.steps_per_batch):
                     actions = self.predict(self.history.get())
-                    screens, rewards, terminals, truncations, info = self.environment.step(actions)
+                    screens, rewards, terminals, truncations, info = self._games.step(actions)
                     endings = terminals, truncations, info["final_obs"], info["life_lost"]
-                    self.observe(screens, rewards, actions, *endings, learn=False)
+                    self.observe(screens, rewards, actions, *endings, False, info.get("duration"))
                     all_actions.append(actions)
-                    scores += info["score"][terminals | truncations].tolist()
+                    scores += info["score"][(terminals | truncations) & ~info["crashed"]].tolist()
             finally:
                 metrics = learning.result()
         self._games_are_under_way = True
@@ -271,7 +280,7 @@ class Agent:
         return agent_file.to_bytes(self.policy.model, self.config, self.step)
 
     def list_state(self) -> State:
-        games = self.environment.list_state() if self._games_are_under_way else None
+        games = self._games.list_state() if self._games_are_under_way else None
         return {
             "steps": [self.step, self._learned_step],
             "variables": [variable.numpy() for variable in self._variables()],
@@ -295,7 +304,7 @@ class Agent:
             remarks.append("Replay is missing from the folder, and is refilled before learning.")
         self._games_are_under_way = state["games"] is not None
         if self._games_are_under_way:
-            self.environment.restore_state(state["games"])
+            self._games.restore_state(state["games"])
         else:
             remarks.append(NEW_EPISODES)
         return remarks

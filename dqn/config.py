@@ -1,10 +1,13 @@
 """DQN's settings and presets. A preset lists where it departs from the defaults of `Config`."""
 
+import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from dqn.layer_sizes import LayerSizes, parse_layer_sizes
 from envs.config import EnvConfig
+from envs.sc2 import maps
 from rlcore.config import MAX_WEIGHTS
 from rlcore.errors import UsageError
 from rlcore.settings import Scope, setting
@@ -34,6 +37,23 @@ _FAST_BY_KIND: dict[str, dict[str, Any]] = {
         max_step=1_000_000,
         test_step=25_000,
     ),
+    "sc2": dict(
+        network="unet",
+        history_length=1,
+        memory_size=50_000,
+        learn_start=2_000,
+        ep_end=0.02,
+        ep_end_t=40_000,
+        target_q_update_step=500,
+        train_frequency=32,
+        discount=0.9,
+        n_step=3,
+        learning_rate=1e-3,
+        average_steps=5_000,
+        min_reward=None,
+        max_reward=None,
+        test_step=100_000,
+    ),
     "vector": dict(
         history_length=1,
         memory_size=100_000,
@@ -54,6 +74,8 @@ _FAST_BY_KIND: dict[str, dict[str, Any]] = {
         test_ep=0.0,
     ),
 }
+# A Q map looks a few steps ahead, but a master's choices take several steps each.
+_STARCRAFT_MASTER = dict(discount=0.99, learn_start=1_000, ep_end_t=10_000, test_step=25_000)
 _NATURE = dict(
     network="nature",
     screen_height=84,
@@ -105,6 +127,19 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 _HUBER = (lambda c: c.loss == "huber", "--loss=huber")
 _PRIORITIZED = (lambda c: c.prioritized, "--prioritized")
+_Q_MAP_LAYOUTS = ("lean", "broad")
+_MAX_SUBPOLICIES = 32
+
+
+def _parse_subpolicies(value: Any) -> list[str]:
+    given = value.split(",") if isinstance(value, str) else value
+    if not isinstance(given, list | tuple):
+        raise ValueError("a list of agents and scripts")
+    names = [str(name).strip() for name in given]
+    if not 2 <= len(names) <= _MAX_SUBPOLICIES or not all(names):
+        raise ValueError(f"2 to {_MAX_SUBPOLICIES} agents or scripts, with commas between")
+    # A folder that is named like a script keeps its ./
+    return [os.path.expanduser(name).rstrip("/\\") for name in names]
 
 
 @dataclass(frozen=True)
@@ -113,10 +148,16 @@ class Config(EnvConfig):
     algo: str = setting("dqn", FIXED, "The algorithm.", choices=("dqn",))
     model: str = setting("fast", FIXED, "The preset that gives the other settings their defaults.",
                          choices=("fast", *PRESETS), shapes_weights=True)
-    network: str = setting("small", FIXED, "The layers.",
-                           choices=("small", "nature", "classic", "mlp"), shapes_weights=True)
+    network: str = setting("small", FIXED, "The layers.", shapes_weights=True,
+                           choices=("small", "nature", "classic", "mlp", "unet"))
     dueling: bool = setting(False, FIXED, "Learn a state's value and its advantages apart.",
-                            shapes_weights=True)
+                            shapes_weights=True,
+                            needs=(lambda c: c.network != "unet", "a network other than unet"))
+    subpolicies: list[str] | None = setting(
+        None, FIXED, "Saved agents and StarCraft scripts, with commas between. Learn which of "
+        "them should play next.", parse=_parse_subpolicies, shapes_weights=True)
+    subpolicy_steps: int = setting(8, FIXED, "Steps that a chosen sub-policy plays.", low=1,
+                                   high=1000, needs=(lambda c: c.subpolicies, "--subpolicies"))
     prioritized: bool = setting(False, FIXED, "Replay transitions with large errors more often.")
     average_steps: int = setting(
         0, FIXED, "Evaluate, play and save a moving average of the weights over about this many "
@@ -158,7 +199,18 @@ class Config(EnvConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.spaces["actions"]["type"] != "Discrete":
+        for script in self.scripts:
+            maps.check_script(script, self.env_name)
+        if self.subpolicies and self.spaces["actions"]["type"] != "Discrete" and self.test_ep:
+            raise UsageError("--test_ep draws random actions, which needs a Discrete action space.")
+        if self.subpolicies and self.save_weight:
+            raise UsageError("--save_weight cannot hold sub-policies. The .keras files do.")
+        if self.has_q_maps and self.layout not in _Q_MAP_LAYOUTS:
+            raise UsageError(
+                f"A Q map of each function of --layout={self.layout} would be too large. DQN takes "
+                f"{' or '.join(_Q_MAP_LAYOUTS)}."
+            )
+        if self.spaces["actions"]["type"] == "Box" and not self.subpolicies:
             raise UsageError(
                 f"DQN needs a Discrete action space, but {self.env_name} has "
                 f"{self.spaces['actions']['type']}. Use --algo=ppo."
@@ -173,6 +225,14 @@ class Config(EnvConfig):
         self.check_network(self.network, is_resized=bool(self.layers))
 
     @property
+    def scripts(self) -> list[str]:
+        return [name for name in self.subpolicies or () if name in maps.SCRIPTS]
+
+    @property
+    def has_q_maps(self) -> bool:
+        return self.is_starcraft and not self.subpolicies
+
+    @property
     def is_mostly_learning(self) -> bool:
         return self.network in ("nature", "classic")
 
@@ -180,7 +240,15 @@ class Config(EnvConfig):
     def preset(cls, algo: str | None, model: str, facts: "Facts") -> dict[str, Any]:
         kind = facts.spaces["kind"]
         values = _FAST_BY_KIND.get(kind, {}) if model == "fast" else PRESETS[model]
+        if kind == "sc2":
+            values = values | maps.suited_settings(facts.name)
         return {**values, "network": "mlp"} if kind == "vector" else values
+
+    @classmethod
+    def implied_by(cls, given: Mapping[str, Any], facts: "Facts") -> dict[str, Any]:
+        if not given.get("subpolicies") or facts.spaces["actions"]["type"] == "Discrete":
+            return {}
+        return {"test_ep": 0.0, **(_STARCRAFT_MASTER if facts.spaces["kind"] == "sc2" else {})}
 
 
 def get_config(**settings: Any) -> Config:

@@ -18,7 +18,7 @@ def collect_held_out_states(games: Games, config: Config) -> np.ndarray:
     states: list[np.ndarray] = []
     while len(states) < _STATES:
         for _ in range(_STEPS_APART):
-            actions = rng.integers(config.action_count, size=games.num_envs)
+            actions = rng.integers(games.single_action_space.n, size=games.num_envs)
             screens, _, terminated, truncated, _ = games.step(actions)
             history.add(screens, terminated | truncated)
         states.extend(history.get())

@@ -9,16 +9,22 @@ from rlcore.torsos import ARCHITECTURES, Torso
 
 def build_q_network(config: Config) -> keras.Model:
     """Map states [B, history_length, ...] to a value for each action [B, A]."""
+    rng = generator(config.random_seed, "weights")
+    if config.is_starcraft:
+        from dqn.q_maps import starcraft_q_values  # only StarCraft waits for pysc2's import
+
+        return keras.Model(*starcraft_q_values(config, rng), name="q_network")
     screen = Preprocessor(config)
+    actions = len(config.subpolicies) if config.subpolicies else config.action_count
     states = keras.Input((config.history_length, *screen.shape), dtype=screen.dtype.name)
     architecture = ARCHITECTURES[config.network]._replace(**config.layers or {})
-    torso = Torso(architecture, generator(config.random_seed, "weights"), config.cnn_format)
+    torso = Torso(architecture, rng, config.cnn_format)
     features = torso.features(states, screen.input_scale)
     if config.dueling:
-        advantages = torso.head(features, config.action_count, "adv_hid", "adv_out")
+        advantages = torso.head(features, actions, "adv_hid", "adv_out")
         q_values = dueling_q_values(torso.head(features, 1, "value_hid", "value_out"), advantages)
     else:
-        q_values = torso.head(features, config.action_count, "l4", "q")
+        q_values = torso.head(features, actions, "l4", "q")
     return keras.Model(states, q_values, name="q_network")
 
 

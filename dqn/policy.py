@@ -1,57 +1,52 @@
 """A Q-network as a player."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from dqn.config import Config
-from dqn.history import History
-from dqn.networks import build_q_network
-from envs.actions import action_decoder
-from envs.preprocessing import Preprocessor
+from envs.history import History, network_inputs
+from envs.policy import NetworkPolicy
 from rlcore.backend import compiled, keras
-from rlcore.interfaces import Prediction, SavedAgent
-from rlcore.seeding import generator
+from rlcore.feature_maps import UNAVAILABLE
+from rlcore.interfaces import Prediction
 
 
-class Policy:
-    """Chooses actions from raw observations (`predict`) or from batches of screens (`act`)."""
-
+class Policy(NetworkPolicy):
     def __init__(self, config: Config, model: keras.Model, epsilon: float = 0.0) -> None:
+        super().__init__(config, model, epsilon, History(config))
         self.config = config
-        self.model = model
-        self.epsilon = epsilon
-        self.q_values = compiled(model)
-        self._history = History(config)
-        self._preprocess, self._decode = Preprocessor(config), action_decoder(config)
-        self._rng = generator(config.random_seed, "policy")
+        self._q_values = compiled(model)
 
-    @classmethod
-    def load(cls, config: Config, agent: SavedAgent, epsilon: float = 0.0) -> "Policy":
-        model = build_q_network(config)
-        agent.load_weights_into(model)
-        return cls(config, model, epsilon)
-
-    def reset(self) -> None:
-        """Begin a new episode: the next observation fills the history."""
-        self._history.reset()
+    def q_values(self, states: np.ndarray) -> np.ndarray:
+        return np.asarray(self._q_values(network_inputs(states)))
 
     def predict(self, observation: Any) -> Prediction:
-        """Take one observation as the environment gives it, and return an action that it takes."""
-        self._history.add(self._preprocess(observation)[None])
-        q_values = self.q_values(self._history.get())
-        action = epsilon_greedy(q_values, self.epsilon, self._rng)[0]
-        return Prediction(self._decode(action), q_values[0])
+        action, q_values = self._decide(observation)
+        return Prediction(self.decode(action), q_values)
 
-    def act(self, screens: np.ndarray, active: np.ndarray, rngs: object) -> np.ndarray:
-        """Return the greedy action in each active game."""
-        self._history.add(screens)
-        actions = np.zeros(len(screens), np.int64)
-        actions[active] = self.q_values(self._history.get()[active]).argmax(axis=1)
+    def choose(self, active: np.ndarray, rngs: Sequence[np.random.Generator]) -> np.ndarray:
+        """Be greedy."""
+        actions = np.zeros(len(active), np.int64)
+        actions[active] = self.q_values(self.history.get()[active]).argmax(axis=1)
         return actions
+
+    def _decide(self, observation: Any) -> tuple[int, np.ndarray]:
+        self.history.add(self.preprocess(observation)[None])
+        q_values = self.q_values(self.history.get())
+        return epsilon_greedy(q_values, self.epsilon, self._rng)[0], q_values[0]
+
+
+def is_available(q_values: Any) -> Any:
+    return q_values > UNAVAILABLE / 2
 
 
 def epsilon_greedy(q_values: np.ndarray, epsilon: float, rng: np.random.Generator) -> np.ndarray:
-    games, actions = q_values.shape
+    games, count = q_values.shape
     explores = rng.random(games) < epsilon
-    return np.where(explores, rng.integers(actions, size=games), q_values.argmax(axis=1))
+    actions = np.where(explores, rng.integers(count, size=games), q_values.argmax(axis=1))
+    for game in np.flatnonzero(q_values[range(games), actions] < UNAVAILABLE / 2):
+        if len(allowed := np.flatnonzero(is_available(q_values[game]))):  # none if it has diverged
+            actions[game] = rng.choice(allowed)
+    return actions

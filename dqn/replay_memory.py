@@ -14,7 +14,7 @@ import numpy as np
 
 from dqn.config import Config
 from dqn.priorities import Priorities
-from envs.preprocessing import Preprocessor
+from envs.preprocessing import preprocessor_for
 from rlcore import machine
 from rlcore.errors import UsageError
 from rlcore.interfaces import Chunk, State
@@ -33,6 +33,7 @@ _STEP = np.dtype(
         ("age", np.uint8),  # screens of this game before this one, as far as a state reaches
     ]
 )
+_STRETCH = np.dtype([*_STEP.descr, ("duration", np.uint16)])  # a sub-policy's, in game steps
 
 
 class Batch(NamedTuple):
@@ -52,14 +53,15 @@ class ReplayMemory:
         self._config = config
         self._rng = generator(config.random_seed, "replay")
         self._held_back: list[tuple[Any, ...]] | None = None
-        screen = Preprocessor(config)
+        self._step_type = _STRETCH if config.subpolicies else _STEP
+        screen = preprocessor_for(config)
         self._rounds_screens = screen.dtype != screen.stored_dtype  # an old agent's are floats
         self._allocate(config.envs, screen.shape, screen.stored_dtype)
 
     def _allocate(self, games: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
         self._games, self._capacity = games, self._config.memory_size // games
         self._screens = np.zeros((self._capacity, games, *shape), dtype)
-        self._steps = np.zeros((self._capacity, games), _STEP)
+        self._steps = np.zeros((self._capacity, games), self._step_type)
         self._finals: dict[int, dict[int, np.ndarray]] = {}  # by row, then by game
         self._priorities = None
         if self._config.prioritized:
@@ -68,7 +70,7 @@ class ReplayMemory:
 
     def begin(self, screens: np.ndarray) -> None:
         """Store the first screens of new games. Any games before them count as cut short."""
-        self._append(self._to_store(screens), np.zeros(len(screens), _STEP), {})
+        self._append(self._to_store(screens), np.zeros(len(screens), self._step_type), {})
 
     def add(
         self,
@@ -79,15 +81,18 @@ class ReplayMemory:
         truncations: np.ndarray | None = None,
         final_screens: Any = None,
         lives_lost: np.ndarray | None = None,
+        durations: np.ndarray | None = None,
     ) -> None:
         """Store one step of every game: the actions, and the rewards and screens they led to.
 
         Where a game has ended, `screens` begins the next one and `final_screens` has its last.
         """
-        steps = np.zeros(len(screens), _STEP)
+        steps = np.zeros(len(screens), self._step_type)
         steps["action"], steps["reward"], steps["played"] = actions, rewards, True
         steps["terminal"] = np.logical_or(terminals, False if lives_lost is None else lives_lost)
         steps["ended"] = np.logical_or(terminals, False if truncations is None else truncations)
+        if durations is not None:
+            steps["duration"] = durations
         if final_screens is None and (steps["ended"] & ~steps["terminal"]).any():
             raise ValueError("A truncated game needs its final screen to bootstrap from.")
         lasts = screens if final_screens is None else final_screens
@@ -179,6 +184,7 @@ class ReplayMemory:
             steps["terminal"],
             steps["ended"] | is_missing[:, 1:],
             self._config.discount,
+            steps["duration"] if self._config.subpolicies else 1,
         )
         last = steps[np.arange(size), lengths - 1]
         next_states = self._states_after(rows + lengths - 1, games, last["ended"])
@@ -262,7 +268,7 @@ class ReplayMemory:
 
 
 def bytes_per_transition(config: Config) -> int:
-    screen = Preprocessor(config)
+    screen = preprocessor_for(config)
     tree = 32 if config.prioritized else 0  # at most four nodes a leaf
     return int(math.prod(screen.shape) * screen.stored_dtype.itemsize + _STEP.itemsize + tree)
 

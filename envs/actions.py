@@ -1,5 +1,6 @@
 """Turns an agent's action into the environment's own, in training and ever after."""
 
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
@@ -8,6 +9,28 @@ from gymnasium import spaces
 from envs.config import EnvConfig
 
 _NO_BOUND = 1e9  # the largest float often stands for infinity
+
+
+@dataclass(frozen=True)
+class Decoded:
+    """In place of an agent's action: one that the environment takes as it is."""
+
+    action: Any
+
+    def taken(self, observation: Any, config: EnvConfig, rng: np.random.Generator) -> Any:
+        return self.action
+
+
+@dataclass(frozen=True)
+class Scripted:
+    """In place of an agent's action: what this script does, seeing the raw observation."""
+
+    name: str
+
+    def taken(self, observation: Any, config: EnvConfig, rng: np.random.Generator) -> Any:
+        from envs.sc2.scripts import SCRIPTS  # only StarCraft waits for pysc2's import
+
+        return SCRIPTS[self.name](observation, config.step_mul, rng)
 
 
 class ActionDecoder(Protocol):
@@ -20,9 +43,10 @@ class ActionDecoder(Protocol):
 
 def action_decoder(config: EnvConfig) -> ActionDecoder:
     if config.is_starcraft:
-        from envs.sc2.encoding import FunctionDecoder  # only StarCraft waits for pysc2's import
+        from envs.sc2 import encoding  # only StarCraft waits for pysc2's import
 
-        return FunctionDecoder(config)
+        decoder = encoding.QMapDecoder if config.has_q_maps else encoding.FunctionDecoder
+        return decoder(config.layout, config.res)
     if config.spaces["actions"]["type"] == "Box":
         return _BoxDecoder(config.spaces["actions"])
     return _DiscreteDecoder(config)

@@ -1,11 +1,11 @@
 """The settings of an environment and of what the agent sees of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from envs.sc2.maps import is_real_game
-from envs.sc2.resolution import parse_resolution
+from envs.sc2.maps import SCRIPTS, is_real_game
+from envs.sc2.resolution import parse_resolution, width_and_height
 from rlcore.config import RunConfig, parse_path
 from rlcore.errors import UsageError
 from rlcore.settings import Scope, setting
@@ -14,10 +14,11 @@ if TYPE_CHECKING:
     from envs.lookup import Facts
 
 FIXED, SESSION = Scope.FIXED, Scope.SESSION
+STARCRAFT_NETWORKS = ("unet", "fully_conv")
 _BUTTONS = 18
 _MIN_SIDE_WITHOUT_PADDING = 36
 _PIXELS = (lambda c: c.has_pixels, "an environment with pixel observations")
-_STARCRAFT = (lambda c: c.is_starcraft, "an SC2/ or SC2Sim/ environment")
+STARCRAFT = (lambda c: c.is_starcraft, "an SC2/ or SC2Sim/ environment")
 _GYMNASIUM = (lambda c: not c.is_starcraft, "an environment other than StarCraft")
 
 
@@ -56,12 +57,20 @@ class EnvConfig(RunConfig):
     envs: int = setting(32, FIXED, "Games played at once.", low=1, high=1024, in_play=True)
     res: int | str = setting(
         32, FIXED, "StarCraft: pixels along the screen and the minimap, or WIDTHxHEIGHT.",
-        parse=parse_resolution, needs=_STARCRAFT, shapes_weights=True)
+        parse=parse_resolution, needs=STARCRAFT, shapes_weights=True)
     step_mul: int = setting(8, FIXED, "StarCraft: game loops per step; 16 are a second.",
-                            low=1, high=1000, needs=_STARCRAFT, in_play=True)
+                            low=1, high=1000, needs=STARCRAFT, in_play=True)
     layout: str = setting(
         "lean", FIXED, "StarCraft: the layers that the agent sees and the functions that it calls.",
-        choices=("lean", "broad", "full", "pysc2-1.2"), needs=_STARCRAFT, shapes_weights=True)
+        choices=("lean", "broad", "full", "pysc2-1.2"), needs=STARCRAFT, shapes_weights=True)
+    event_rewards: bool = setting(
+        False, FIXED, "StarCraft: reward each event by how rare it has lately been.",
+        needs=STARCRAFT)
+    withhold_reward: bool = setting(False, FIXED, "Learn from the events' rewards alone.",
+                                    needs=(lambda c: c.event_rewards, "--event_rewards"))
+    script: str | None = setting(
+        None, SESSION, "StarCraft: play or record a scripted player, not an agent.",
+        choices=tuple(SCRIPTS))
     replay_dir: str | None = setting(
         None, SESSION, "Save the real StarCraft's games here as .SC2Replay files.",
         parse=parse_path, needs=(lambda c: is_real_game(c.env_name), "the real game, SC2/<Map>"))
@@ -84,6 +93,11 @@ class EnvConfig(RunConfig):
         """Return where a preset departs from the defaults, for such an environment."""
         raise NotImplementedError
 
+    @classmethod
+    def implied_by(cls, given: Mapping[str, Any], facts: "Facts") -> dict[str, Any]:
+        """Return where other given settings move a new run's defaults away from the preset's."""
+        return {}
+
     @property
     def action_count(self) -> int:
         return len(self.buttons) if self.buttons else int(self.spaces["actions"]["n"])
@@ -96,9 +110,25 @@ class EnvConfig(RunConfig):
     def is_starcraft(self) -> bool:
         return bool(self.spaces["kind"] == "sc2")
 
+    @property
+    def scripts(self) -> list[str]:
+        """The scripted players that may act in the games."""
+        return [self.script] if self.script else []
+
+    @property
+    def has_q_maps(self) -> bool:
+        return False
+
     def check_network(self, network: str, is_resized: bool = False) -> None:
-        """Refuse one of `rlcore.torsos` that cannot take these screens."""
-        if network != "mlp" and not self.has_pixels:
+        """Refuse a network that cannot take these screens."""
+        if self.is_starcraft != (network in STARCRAFT_NETWORKS):
+            raise UsageError(
+                f"--network={network} does not fit {self.env_name}: "
+                f"{' and '.join(STARCRAFT_NETWORKS)} are for StarCraft, the others for the rest."
+            )
+        if network == "unet" and any(side % 4 for side in width_and_height(self.res)):
+            raise UsageError(f"--network=unet needs a multiple of 4 for --res, not {self.res}.")
+        if network != "mlp" and not (self.has_pixels or self.is_starcraft):
             raise UsageError(f"--network={network} needs pixels; {self.env_name} has none.")
         is_unpadded = network in ("nature", "classic") and not is_resized
         if is_unpadded and min(self.screen_height, self.screen_width) < _MIN_SIDE_WITHOUT_PADDING:

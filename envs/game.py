@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import gymnasium
 import numpy as np
 
-from envs.actions import action_decoder
+from envs.actions import Decoded, Scripted, action_decoder
 from envs.atari import Atari
 from envs.config import EnvConfig
 from envs.env_state import list_env_state, restore_env_state
@@ -27,6 +27,7 @@ class Step(NamedTuple):
     crashed: bool  # the game's process did, so the episode is truncated and has no score
     score: float  # of the game that took the step, so far: raw, over all its lives
     final_screen: np.ndarray | None
+    events: np.ndarray | None = None  # with `event_rewards`
 
 
 class Game:
@@ -55,7 +56,8 @@ class Game:
         return self._preprocess(self._look())
 
     def step(self, action: Any) -> Step:
-        lives, reward, seen, decoded = self._lives, 0.0, [], self._decode(action)
+        lives, reward, seen, before = self._lives, 0.0, [], self._observation
+        decoded = self._decoded(action)
         for left in reversed(range(self._config.action_repeat)):
             gain, terminated, truncated = self._act(decoded)
             reward += gain
@@ -65,9 +67,10 @@ class Game:
                 break
         screen = self._preprocess(np.maximum(*seen) if len(seen) == 2 else seen[0])
         outcome = reward, terminated, truncated, self._lives < lives, self._crashed, self._score
+        events = self._events_since(before) if self._config.event_rewards else None
         if terminated or truncated:
-            return Step(self.reset(), *outcome, screen)
-        return Step(screen, *outcome, None)
+            return Step(self.reset(), *outcome, screen, events)
+        return Step(screen, *outcome, None, events)
 
     def picture(self) -> np.ndarray | None:
         """Return the game as RGB, or None if it can neither draw itself nor is made of pixels."""
@@ -87,6 +90,8 @@ class Game:
         restore_env_state(self.env, state["env"])
         self._rng.bit_generator.state = state["rng"]
         self._score, self._lives = state["score"], state["lives"]
+        if self._config.is_starcraft:
+            self._observation = self.env.observe()  # type: ignore[attr-defined]
 
     def close(self) -> None:
         self.env.close()
@@ -98,6 +103,20 @@ class Game:
         space = self._decode.space
         noop = self._decode(np.zeros(space.shape, space.dtype))
         return not any(any(self._act(noop)[1:]) for _ in range(noops))
+
+    def _decoded(self, action: Any) -> Any:
+        if isinstance(action, Decoded | Scripted):
+            return action.taken(self._observation, self._config, self._rng)
+        decoded = self._decode(action)
+        # The epsilon of play draws from all of a Q map, which pysc2 would refuse.
+        if self._config.has_q_maps and decoded.function not in self._observation.available_actions:
+            return self._decode(0)
+        return decoded
+
+    def _events_since(self, before: Any) -> np.ndarray:
+        from envs.sc2.events import events_between
+
+        return events_between(before, self._observation) & (not self._crashed)
 
     def _look(self) -> Any:
         if not isinstance(self.env, Atari):

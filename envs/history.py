@@ -1,5 +1,7 @@
 """The last few screens of each game, which together are its state."""
 
+from typing import Any
+
 import numpy as np
 
 from envs.config import EnvConfig
@@ -13,15 +15,23 @@ class History:
         self._states = np.zeros((config.envs, self._length, *screen.shape), screen.dtype)
         self._is_empty = True
 
-    def add(self, screens: np.ndarray, starts: np.ndarray | None = None) -> None:
-        """Append one screen per game. The first screen of a game fills its whole history."""
+    def add(
+        self,
+        screens: np.ndarray,
+        starts: np.ndarray | None = None,
+        active: np.ndarray | None = None,
+    ) -> None:
+        """Append one screen per game, or per `active` one. A game's first fills its history."""
         newest = np.asarray(screens)[:, None]
         if self._is_empty:
             self._states, self._is_empty = newest.repeat(self._length, axis=1), False
             return
-        self._states = np.concatenate([self._states[:, 1:], newest], axis=1)
+        before = self._states
+        self._states = np.concatenate([before[:, 1:], newest], axis=1)
         if starts is not None:
             self._states[starts] = newest[starts]
+        if active is not None:
+            self._states[~active] = before[~active]
 
     def reset(self) -> None:
         """Forget everything: the next screens start new games."""
@@ -38,3 +48,9 @@ class History:
     def restore(self, states: np.ndarray) -> None:
         """Undo everything since `get` returned these."""
         self._states, self._is_empty = states, False
+
+
+def network_inputs(states: np.ndarray) -> Any:
+    """Pass stacks of screens on as they are, and StarCraft's records [B, 1] as a dict of arrays."""
+    names = states.dtype.names
+    return {name: states[name][:, 0] for name in names} if names else states

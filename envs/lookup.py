@@ -98,7 +98,8 @@ def env_maker(
 
 def _starcraft_maker(config: EnvConfig) -> Callable[[], Env]:
     """pysc2 takes a second to import, so only StarCraft's runs do that."""
-    arguments = maps.find(config.env_name).name, config.res, config.step_mul
+    units = not maps.SCRIPTS_THAT_READ_UNITS.isdisjoint(config.scripts)
+    arguments = maps.find(config.env_name).name, config.res, config.step_mul, units
     if maps.is_simulated(config.env_name):
         from envs.sc2.simulator.env import Simulator
 

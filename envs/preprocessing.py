@@ -20,7 +20,7 @@ def preprocessor_for(config: EnvConfig) -> "Preprocessor | FeaturePreprocessor":
         return Preprocessor(config)
     from envs.sc2.encoding import FeaturePreprocessor  # only StarCraft waits for pysc2's import
 
-    return FeaturePreprocessor(config)
+    return FeaturePreprocessor(config.layout, config.res)
 
 
 class Preprocessor:

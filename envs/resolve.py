@@ -92,13 +92,14 @@ def _for_new_run(cls: type[C], given: dict[str, Any], function: Any, open_agent:
             "action_repeat": facts.default_action_repeat,
             "random_start": cls.random_start if facts.game else 0,
             **cls.preset(given.get("algo"), given.get("model", cls.model), facts),
+            **cls.implied_by(given, facts),
             **_found_in(facts, function),
         }
-    config, usual = cls(**base | given), cls(**base).values(*LEARNING)
+    config = cls(**base | given)
     changed = {
         name: value
         for name, value in config.values(*LEARNING).items()
-        if value != usual[name] and name not in _IN_NAME_ALREADY
+        if name not in _IN_NAME_ALREADY and value != base.get(name, getattr(cls, name))
     }
     if config.checkpoint:
         changed |= {name: given[name] for name in given.keys() & _READS_WEIGHTS}
@@ -121,6 +122,7 @@ def _inherited(
     base = dict(cls.preset(algo, trained.model, facts))
     # One algorithm's rates and weights would not suit another.
     base |= trained.values(*LEARNING) if algo == trained.algo else trained.values(Scope.FIXED)
+    base.pop("demonstrations", None)  # the agent has learned from them already
     base |= moved | {"algo": algo, "checkpoint": None, "starting_agent": agent}
     if agent.step >= given.get("max_step", math.inf):
         raise UsageError(

@@ -17,6 +17,7 @@ from envs.game import Game, Step
 from envs.groups import Arguments, LocalGroup, WorkerGroup
 from envs.lookup import env_maker, inspect_env
 from envs.preprocessing import preprocessor_for
+from envs.rarity import RarityOfEvents
 from envs.sc2.maps import MAX_REAL_GAMES_IN_PLAY, is_real_game, is_simulated
 from rlcore import machine
 from rlcore.errors import GameError, UsageError
@@ -31,8 +32,10 @@ _OTHER_STEPS_PER_SECOND = 30
 class GymEnvironment(gymnasium.vector.VectorEnv[Any, Any, Any]):
     """`config.envs` games. A lost life ends the return, unless `env_type` is simple.
 
-    A game that ends is reset within the same step. Rewards are raw, and actions are those of
-    `envs.actions`. `info` holds, for each game, `score` (so far, or final), `life_lost`, `crashed`
+    A game that ends is reset within the same step. Rewards are raw, unless events are
+    rewarded, and actions are those of `envs.actions`.
+
+    `info` holds, for each game, `score` (so far, or final), `life_lost`, `crashed`
     (the episode is void), and `final_obs`: the true last screen where the game ended, else None.
     """
 
@@ -67,6 +70,12 @@ class GymEnvironment(gymnasium.vector.VectorEnv[Any, Any, Any]):
         self._sat_out = Step(blank, 0, False, False, False, False, 0, None)
         self._is_seeded = False
         self.watcher: Callable[[], None] | None = None  # called after every step
+        self.rarity: RarityOfEvents | None = None
+        if config.event_rewards:
+            from envs.sc2.events import ONCE_ONLY  # only StarCraft waits for pysc2's import
+
+            self.rarity = RarityOfEvents(self.num_envs, ONCE_ONLY)
+            self._no_events = np.zeros_like(ONCE_ONLY)
 
         make_env = env_maker(source, pictures or config.display, config)
         make_game = functools.partial(
@@ -87,6 +96,8 @@ class GymEnvironment(gymnasium.vector.VectorEnv[Any, Any, Any]):
         if not isinstance(seed, Sequence):
             seed = [draw_seed(generator(seed, "game", index)) for index in range(self.num_envs)]
         self._is_seeded = True
+        if self.rarity:
+            self.rarity.begin()
         return self._stack(self._call("reset", [(one,) for one in seed])), {}
 
     def step(
@@ -97,7 +108,7 @@ class GymEnvironment(gymnasium.vector.VectorEnv[Any, Any, Any]):
         if active is not None:
             arguments = [one if on else None for one, on in zip(arguments, active, strict=True)]
         steps = [step or self._sat_out for step in self._call("step", arguments)]
-        screens, *columns, final_screens = zip(*steps, strict=True)
+        screens, *columns, final_screens, events = zip(*steps, strict=True)
         rewards, terminated, truncated, life_lost, crashed, scores = map(np.array, columns)
         info = {
             "score": scores,
@@ -106,6 +117,10 @@ class GymEnvironment(gymnasium.vector.VectorEnv[Any, Any, Any]):
             "final_obs": np.fromiter(final_screens, object),
             "_final_obs": terminated | truncated,
         }
+        if self.rarity:
+            happened = np.array([self._no_events if e is None else e for e in events])
+            bonuses = self.rarity.rewards(happened, terminated | truncated, crashed)
+            rewards = bonuses if self.config.withhold_reward else rewards + bonuses
         if self.watcher:
             self.watcher()
         return self._stack(screens), rewards, terminated, truncated, info
@@ -132,6 +147,14 @@ class GymEnvironment(gymnasium.vector.VectorEnv[Any, Any, Any]):
 
     def restore_state(self, states: list[State]) -> None:
         self._call("restore_state", [(state,) for state in states])
+
+    def list_lasting_state(self) -> State:
+        """Return what outlasts the episodes, and so is saved even where they cannot be."""
+        return {"rarity": self.rarity.list_state()} if self.rarity else {}
+
+    def restore_lasting_state(self, state: State) -> None:
+        if self.rarity:
+            self.rarity.restore_state(state["rarity"])
 
     def close_extras(self, **_: Any) -> None:
         self._close_groups()

@@ -40,6 +40,10 @@ def _run(arguments: list[str], started: float) -> int:
         with redirected(1, to=2) if command.json else contextlib.nullcontext():
             if command.mode == "play":
                 result: dict[str, Any] = playing.play(command.settings)
+            elif command.output and command.mode == "record":
+                from extralife.recording import record  # only StarCraft waits for pysc2's import
+
+                result = record(command.settings, command.output, command.replays)
             elif command.output:
                 result = playing.convert(command.settings, command.output)
             else:

@@ -37,6 +37,8 @@ def family_for_training(settings: Mapping[str, Any]) -> Family:
         return family_of(path, {"algo": family_of_old(path, settings).algorithms[0]}, given)
     if "algo" in given:
         return family_named(given["algo"])
+    if settings.get("subpolicies"):
+        return DQN
     if folder and saved and "env_name" not in settings:  # a restart keeps game and algorithm
         return family_of(folder, saved, given)
     source = settings.get("env_name", EnvConfig.env_name)

@@ -17,15 +17,17 @@ Then watch it:   extralife --env_name=Breakout-v0 --is_train=False --display
 The algorithm, the preset and the kind of environment change the defaults shown here.
 """
 _SCOPES = (Scope.FIXED, Scope.PLAN, Scope.SESSION, Scope.TUNABLE)
-_MODES = ("train", "play", "convert")
+_MODES = ("train", "play", "convert", "record")
 _COMMAND_SWITCHES = {
     "is_train": "Train (the default), or with --is_train=False play.",
     "json": "Print one JSON object on standard output, and all else on standard error.",
     "help": "Show this page.",
 }
 _COMMAND_WORDS = {
-    "mode": "train or play (also called test), as --is_train chooses; or convert an agent.",
-    "output": "The .keras file that --mode=convert writes.",
+    "mode": "train or play (also called test), as --is_train chooses; convert an agent; or "
+    "record StarCraft demonstrations.",
+    "output": "The .keras file that --mode=convert writes, or the folder of --mode=record.",
+    "replays": "With --mode=record, a folder of .SC2Replay files to read rather than play.",
 }
 
 
@@ -34,6 +36,7 @@ class Command(NamedTuple):
     json: bool
     output: str | None
     settings: dict[str, Any]  # only those that were typed, so that none overrides a preset
+    replays: str | None
 
 
 def parse(arguments: list[str]) -> Command:
@@ -66,9 +69,14 @@ def parse(arguments: list[str]) -> Command:
     if is_train not in (None, mode == "train"):
         raise UsageError(f"--mode={mode} contradicts --is_train={is_train}.")
     output = typed.pop("output", None)
-    if (mode == "convert") != bool(output) and not wants_help:
+    replays = typed.pop("replays", None)
+    if replays is not None and not (replays and mode == "record"):
+        raise UsageError("--replays=FOLDER needs --mode=record. To save replays, use --replay_dir.")
+    if mode == "record" and not (output or wants_help):
+        raise UsageError("--mode=record needs --output=FOLDER.")
+    if mode != "record" and (mode == "convert") != bool(output) and not wants_help:
         raise UsageError("--mode=convert and --output=FILE.keras go together.")
-    return Command("help" if wants_help else mode, as_json, output, typed)
+    return Command("help" if wants_help else mode, as_json, output, typed, replays)
 
 
 def help_page() -> str:

@@ -6,26 +6,26 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import a2c.config
 import dqn.config
 from a2c.importer import OldAgent
 from dqn import weights_folder
 from envs import GymEnvironment
 from envs.config import EnvConfig
 from envs.lookup import check_playable
-from envs.resolve import resolve_for_playing
+from envs.policy import NetworkPolicy
 from envs.vector import playing_config
-from extralife import algorithms
+from extralife import algorithms, policies, scripted
 from extralife.choosing import choose_agent, open_agent
 from rlcore import agent_file, run_folder
 from rlcore.config import parse_path
 from rlcore.errors import UsageError
+from rlcore.evaluation import Protocol
 from rlcore.files import write_atomically
-from rlcore.interfaces import Policy, SavedAgent
+from rlcore.interfaces import Player, Policy, SavedAgent
 from rlcore.progress import print_summary
 
 _FOR_TRAINING = {"restart", "stop_step", "max_time", "save_interval", "xla"}
-_FOR_PLAYING = {"n_episode", "video", "display", "replay_dir", "replay_every"}
+_FOR_PLAYING = {"script", "n_episode", "video", "display", "replay_dir", "replay_every"}
 
 
 def load(path: str | PathLike[str], overrides: Mapping[str, Any]) -> Policy:
@@ -33,7 +33,7 @@ def load(path: str | PathLike[str], overrides: Mapping[str, Any]) -> Policy:
         raise UsageError(f"{name} has no effect on loading an agent.")
     plain = {name: value for name, value in overrides.items() if not callable(value)}
     agent = open_agent(parse_path(path), algorithms.convert_for_any(plain))
-    config = _resolve(agent, overrides, needs_env=False)
+    config = policies.resolve(agent, overrides, needs_env=False)
     return _policy(config, agent, config.test_ep if "test_ep" in overrides else 0.0)
 
 
@@ -43,26 +43,28 @@ def play(settings: Mapping[str, Any]) -> dict[str, Any]:
     for name in given.keys() & _FOR_TRAINING:
         raise UsageError(f"--{name} is for training; it has no effect with --is_train=False.")
     check_playable(given.get("env_name", ""))
-    agent = choose_agent(given)
-    config = _resolve(agent, given)
+    agent = None if "script" in given else choose_agent(given)
+    config = policies.resolve(agent, given) if agent else scripted.script_config(given)
     at_once = 1 if config.display else min(config.n_episode, given.get("envs", config.n_episode))
     games = GymEnvironment(playing_config(config, at_once), pictures=bool(config.video))
     with contextlib.closing(games):
-        from rlcore.backend import describe_device
-        from rlcore.evaluation import Protocol
         from rlcore.play import play
 
-        policy = _policy(config, agent)
-        lines = {
-            "Game": config.env_name,
-            "Agent": f"{agent.path} ({agent.step:,} {_origin(agent)})",
-            "Device": describe_device(config),
-            "Protocol": str(Protocol.of(games, config)),
-        }
-        print_summary(lines, _remark_on_last(agent))
-        report = play(policy, games, config)
+        lines, protocol = {"Game": config.env_name}, {"Protocol": str(Protocol.of(games, config))}
+        player: Player
+        if agent:
+            from rlcore.backend import describe_device
+
+            player = _policy(config, agent)
+            lines["Agent"] = f"{agent.path} ({agent.step:,} {_origin(agent)})"
+            lines["Device"] = describe_device(config)
+        else:
+            player, lines["Script"] = scripted.ScriptPlayer(given["script"]), given["script"]
+        print_summary(lines | protocol, _remark_on_last(agent) if agent else [])
+        report = play(player, games, config)
     print_summary(report.summary() | ({"Video": config.video} if config.video else {}))
-    return {"checkpoint": str(agent.path), **report.to_json()}
+    who = {"checkpoint": str(agent.path)} if agent else {"script": config.script}
+    return who | report.to_json()
 
 
 def convert(settings: Mapping[str, Any], output: str) -> dict[str, Any]:
@@ -75,8 +77,8 @@ def convert(settings: Mapping[str, Any], output: str) -> dict[str, Any]:
     if path.exists():
         raise UsageError(f"{path} exists already. Move it, or choose another --output.")
     agent = choose_agent(given)
-    config = _resolve(agent, given, needs_env=False)
-    content = agent_file.to_bytes(_policy(config, agent).model, config, agent.step)
+    config = policies.resolve(agent, given, needs_env=False)
+    content = policies.to_bytes(_policy(config, agent), config, agent.step)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, content)
@@ -86,25 +88,9 @@ def convert(settings: Mapping[str, Any], output: str) -> dict[str, Any]:
     return {"checkpoint": str(agent.path), "output": str(path), "step": agent.step}
 
 
-def _resolve(agent: SavedAgent, given: Mapping[str, Any], needs_env: bool = True) -> EnvConfig:
-    family = algorithms.family_of(agent.path, agent.settings, given)
-    algorithms.refuse_foreign(family, given)
-    return resolve_for_playing(family.config, agent, given, needs_env)
-
-
-def _policy(config: EnvConfig, agent: SavedAgent, epsilon: float = 0.0) -> Policy:
-    from rlcore.backend import set_up_device
-
-    set_up_device(config)
-    if isinstance(config, a2c.config.Config):
-        from a2c.policy import Policy as ActorCriticPolicy
-
-        return ActorCriticPolicy.load(config, agent, epsilon)
-    from dqn.policy import Policy as QPolicy
-
-    assert isinstance(config, dqn.config.Config)
-    policy = QPolicy.load(config, agent, epsilon)
-    if config.save_weight:
+def _policy(config: EnvConfig, agent: SavedAgent, epsilon: float = 0.0) -> NetworkPolicy:
+    policy = policies.load_policy(config, agent, epsilon)
+    if isinstance(config, dqn.config.Config) and config.save_weight:
         weights_folder.check_writable()
         weights_folder.write(policy.model, config, agent.step)
     return policy

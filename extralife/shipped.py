@@ -13,7 +13,15 @@ AGENT, ABOUT, CURVE = "agent.keras", "about.json", "curve.csv"
 _IN_WHEEL = Path(__file__).with_name("shipped_agents")
 HOME = _IN_WHEEL if _IN_WHEEL.is_dir() else _IN_WHEEL.parents[1] / run_folder.HOME / "shipped"
 # A run that differs in one of these is not comparable step for step.
-_MUST_AGREE = ("algo", "model", "action_repeat", "step_mul", "checkpoint")
+_MUST_AGREE = (
+    "algo",
+    "model",
+    "action_repeat",
+    "step_mul",
+    "checkpoint",
+    "demonstrations",
+    "subpolicies",
+)
 
 
 def folder_of(env_name: str) -> Path:
@@ -32,7 +40,7 @@ def origin(agent: Path) -> str:
 def reference_for(config: EnvConfig) -> Reference | None:
     for agent in agents_for(config.env_name):
         settings = agent_file.read(agent).settings
-        if all(settings[name] == getattr(config, name) for name in _MUST_AGREE):
+        if all(settings.get(name) == getattr(config, name, None) for name in _MUST_AGREE):
             curve = read_curve(agent.parent)
             return Reference(f"the run that {origin(agent)}", curve["step"], curve["score"])
     return None

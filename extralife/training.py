@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import a2c.config
@@ -10,15 +11,16 @@ import dqn.config
 import dqn.replay_memory
 from dqn import weights_folder
 from envs import GymEnvironment
-from extralife import algorithms, shipped
+from extralife import algorithms, policies, shipped
 from extralife.family_choice import family_for_training
+from rlcore import run_folder
 from rlcore.errors import UsageError
 
 if TYPE_CHECKING:
     from rlcore.interfaces import Policy
     from rlcore.loop import TrainReport
 
-_ONLY_FOR_PLAY = {"n_episode": "; evaluation takes --test_episodes", "video": ""}
+_ONLY_FOR_PLAY = {"n_episode": "; evaluation takes --test_episodes", "video": "", "script": ""}
 
 
 def train(settings: Mapping[str, Any], started: float) -> tuple["Policy", "TrainReport"]:
@@ -39,9 +41,13 @@ def _train_dqn(settings: Mapping[str, Any], started: float) -> tuple["Policy", "
         weights_folder.check_writable()
     with contextlib.closing(GymEnvironment(config)) as environment:
         from dqn.agent import Agent
+        from dqn.master import Master
         from rlcore import loop
 
-        agent = Agent(config, environment)
+        if config.subpolicies:
+            agent: Agent = Master(config, environment, policies.team_for_training(config))
+        else:
+            agent = Agent(config, environment)
         report = loop.train(agent.run, started, shipped.reference_for(config))
     if config.save_weight:
         weights_folder.write(agent.policy.model, agent.config, agent.step)
@@ -51,6 +57,13 @@ def _train_dqn(settings: Mapping[str, Any], started: float) -> tuple["Policy", "
 def _train_a2c(settings: Mapping[str, Any], started: float) -> tuple["Policy", "TrainReport"]:
     config = a2c.config.get_config(**settings)
     a2c.memory.check_fits(config)
+    is_new = config.restart or not run_folder.has_progress(Path(str(config.run_dir)))
+    if config.demonstrations and is_new:
+        from envs.sc2.demonstrations import Demonstrations
+
+        share = Demonstrations(config.demonstrations, config).expressible_share
+        if share < 1:
+            print(f"About {1 - share:.1%} of the demonstrations' actions are beyond this layout.")
     with contextlib.closing(GymEnvironment(config)) as environment:
         from a2c.learner import Learner
         from rlcore import loop

@@ -9,6 +9,7 @@ import json
 import shutil
 import tempfile
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ from rlcore.settings import SAVED
 
 FORMAT = 1
 DESCRIPTION = "extralife.json"
+_SUBAGENT = "subagents/{}.keras"
 _MAX_BYTES = 2 * 10**9
 
 
@@ -34,6 +36,13 @@ class AgentFile(NamedTuple):
         """The name, not the content: a run's agents change as it trains on."""
         return self.path.stem
 
+    def subagents(self, count: int) -> list[bytes]:
+        try:
+            with zipfile.ZipFile(self.path) as members:
+                return [members.read(_SUBAGENT.format(index)) for index in range(count)]
+        except KeyError as error:
+            raise _damaged(self.path, error) from error
+
     def load_weights_into(self, model: Any) -> None:
         try:
             with tempfile.TemporaryDirectory() as folder:  # Keras goes by a file's suffix
@@ -44,7 +53,8 @@ class AgentFile(NamedTuple):
             raise _damaged(self.path, "some weights are not finite")
 
 
-def to_bytes(model: Any, config: RunConfig, step: int) -> bytes:
+def to_bytes(model: Any, config: RunConfig, step: int, subagents: Sequence[bytes] = ()) -> bytes:
+    """`subagents` are the files of the agents that this one chooses among."""
     if not _is_finite(model):
         raise DivergedError(step)
     with tempfile.TemporaryDirectory() as folder:  # Keras saves only to a path
@@ -52,6 +62,8 @@ def to_bytes(model: Any, config: RunConfig, step: int) -> bytes:
         archive = io.BytesIO(Path(folder, "agent.keras").read_bytes())
     with zipfile.ZipFile(archive, "a") as members:
         members.writestr(DESCRIPTION, describe(config, step))
+        for index, content in enumerate(subagents):
+            members.writestr(_SUBAGENT.format(index), content)
     return archive.getvalue()
 
 

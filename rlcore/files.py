@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import os
 from pathlib import Path
 from typing import Any
@@ -50,9 +51,11 @@ def pack(state: State) -> bytes:
     return zstandard.ZstdCompressor(level=1, write_checksum=True).compress(archive.getbuffer())
 
 
-def unpack(content: bytes) -> State:
-    """Undo `pack`. Raises ValueError if the content is damaged."""
+def unpack(content: bytes, max_bytes: float = math.inf) -> State:
+    """Undo `pack`. Raises ValueError if the content is damaged, or unpacks to more than this."""
     try:
+        if zstandard.frame_content_size(content) > max_bytes:
+            raise ValueError(f"it unpacks to more than {max_bytes:,} bytes")
         with np.load(io.BytesIO(zstandard.decompress(content)), allow_pickle=False) as archive:
             state: State = json.loads(
                 archive["tree"].tobytes(),

@@ -70,6 +70,11 @@ class Games(Protocol):
     def for_playing(self, count: int, pictures: bool = False) -> "Games":
         """Return separate games under the same rules."""
 
+    def list_lasting_state(self) -> State:
+        """Return what outlasts the episodes, such as the counts behind a bonus."""
+
+    def restore_lasting_state(self, state: State) -> None: ...
+
     def close(self) -> None: ...
 
 

@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass
 
 from rlcore import run_folder
-from rlcore.errors import GameError
+from rlcore.errors import GameError, UsageError
 from rlcore.evaluation import Protocol, play_games, score_label
 from rlcore.interfaces import Games
 from rlcore.metrics import Metrics
@@ -102,7 +102,7 @@ class _Session:
             is_unscored = self.config.test_step and self.learner.step > self._evaluated_step()
             if is_unscored and not self._cannot_wait():
                 self._evaluate()  # so that the best agent can be the final one
-        except (GameError, OSError):  # the games or the terminal failed; the learner is sound
+        except (GameError, UsageError, OSError):  # what failed is outside the learner
             self._save_new_steps()
             raise
         self.metrics.write(self.learner.step)

@@ -12,21 +12,27 @@ class NStepReturn(NamedTuple):
 
 
 def n_step_return(
-    r_t: np.ndarray, terminal_t: np.ndarray, last_t: np.ndarray, discount: float
+    r_t: np.ndarray,
+    terminal_t: np.ndarray,
+    last_t: np.ndarray,
+    discount: float,
+    durations: np.ndarray | int = 1,
 ) -> NStepReturn:
     """Sum windows of n steps [B, n], each up to its first terminal or last step.
 
     A terminal step has no future. A last step (a time limit, the end of the data) has one that
-    was not seen, so the caller bootstraps from the state that follows it.
+    was not seen, so the caller bootstraps from the state that follows it. A step is
+    discounted once for each unit of its duration.
     """
     assert r_t.ndim == 2 and r_t.shape == terminal_t.shape == last_t.shape
     stops = terminal_t | last_t
     stops[:, -1] = True
     lengths = stops.argmax(axis=1) + 1
-    offsets = np.arange(r_t.shape[1])
-    rewards = np.where(offsets < lengths[:, None], r_t * discount**offsets, 0).sum(axis=1)
-    terminal = terminal_t[np.arange(len(lengths)), lengths - 1]
-    discounts = np.where(terminal, 0, discount**lengths)
+    elapsed = np.broadcast_to(durations, r_t.shape).cumsum(axis=1)
+    is_within = np.arange(r_t.shape[1]) < lengths[:, None]
+    rewards = np.where(is_within, r_t * discount ** (elapsed - durations), 0).sum(axis=1)
+    last = np.arange(len(lengths)), lengths - 1
+    discounts = np.where(terminal_t[last], 0, discount ** elapsed[last])
     return NStepReturn(rewards.astype(np.float32), discounts.astype(np.float32), lengths)
 
 

@@ -92,6 +92,7 @@ class Run:
         config, saved = self.learner.config, state["settings"]
         run_folder.refuse_fixed_changes(type(config), saved, config.values(*Scope))
         remarks = [f"Skipped {path.name}: it or its replay is damaged." for path in save.skipped]
+        self.learner.environment.restore_lasting_state(state.get("environment", {}))
         remarks += self.learner.restore_state(state["learner"], self._store.adopt(save))
         remarks += [
             f"{name} changes from {saved[name]} to {value}."
@@ -127,6 +128,7 @@ class Run:
             state: State = {
                 "settings": self.learner.config.values(*SAVED),
                 "learner": self.learner.list_state(),
+                "environment": self.learner.environment.list_lasting_state(),
                 "seconds": self.seconds,
                 "results": self.results,
                 "recent_scores": list(self.recent_scores),

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from rlcore.backend import Tensor, keras
+from rlcore.lstm import Memory
 from rlcore.seeding import draw_seed
 
 layers, ops, initializers = keras.layers, keras.ops, keras.initializers
@@ -49,12 +50,14 @@ class SpatialTorso:
         x = self._conv(self._enter(x), 16, 5, 1, f"{name}_conv1")
         return self._leave(self._conv(x, 32, 3, 1, f"{name}_conv2"))
 
-    def u_shaped(self, x: Tensor, name: str) -> tuple[Tensor, Tensor]:
+    def u_shaped(self, x: Tensor, name: str, memory: Memory | None = None) -> tuple[Tensor, Tensor]:
         """Return fine features [B, H/2, W/2, 16] that see far around them, and coarse ones."""
         half = self._conv(self._enter(x), 16, 4, 2, f"{name}_down1")
         quarter = self._conv(half, 32, 3, 2, f"{name}_down2")
         eighth = self._conv(quarter, 32, 3, 2, f"{name}_down3")
         eighth = self._conv(eighth, 32, 3, 1, f"{name}_across")
+        if memory:
+            eighth = self._enter(memory.beside(self._leave(eighth)))
         quarter = self._merge_up(eighth, quarter, 32, f"{name}_up2")
         quarter = self._conv(quarter, 16, 3, 1, f"{name}_mix")
         return self._leave(self._merge_up(quarter, half, 16, f"{name}_up1")), self._leave(eighth)

@@ -1,6 +1,8 @@
+import functools
 import json
 import re
 import shutil
+import sys
 from typing import NamedTuple
 
 import pytest
@@ -8,7 +10,8 @@ import pytest
 import extralife
 from extralife import cli
 
-from helpers import TINY, contents
+import sc2_stand_in
+from helpers import TINY, contents, is_gone, process_of, wait_until
 
 
 class Outcome(NamedTuple):
@@ -52,6 +55,19 @@ def refused(command):
         return message
 
     return check
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """The stand-in for StarCraft II, installed. No process of it may outlast the test."""
+    if sys.platform != "linux":
+        pytest.skip("the stand-in is laid out for Linux")
+    monkeypatch.setenv("SC2PATH", str(tmp_path / "StarCraft II"))
+    folder = sc2_stand_in.install(tmp_path / "StarCraft II")
+    yield folder
+    processes = filter(None, map(process_of, sc2_stand_in.launched(folder)))
+    for process in processes:
+        wait_until(functools.partial(is_gone, process), 10)
 
 
 @pytest.fixture(scope="session")

@@ -77,6 +77,10 @@ def q_values(policy, observations):
     return np.stack([policy.predict(observation).q_values for observation in observations])
 
 
+def process_of(process_id):
+    return psutil.Process(process_id) if psutil.pid_exists(process_id) else None
+
+
 def is_gone(process):
     try:
         return process.status() == psutil.STATUS_ZOMBIE

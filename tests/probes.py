@@ -122,6 +122,47 @@ class Aim(gymnasium.Env):
         return np.float32([1000]), self.sign * float(action[0] - action[1] / 2.5), True, False, {}
 
 
+class Cue(gymnasium.Env):
+    """Shows a cue, then five blanks. Only naming the cue at the last of them pays."""
+
+    observation_space = spaces.Box(0, 1, (2,))
+    action_space = spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.cue, self.steps = self.np_random.integers(2), 0
+        return np.eye(2, dtype=np.float32)[self.cue], {}
+
+    def step(self, action):
+        self.steps += 1
+        over = self.steps == 6
+        return np.zeros(2, np.float32), float(over and action == self.cue), over, False, {}
+
+
+class Shifts(gymnasium.Env):
+    """Pays for the action that is shown, which changes halfway through 16 steps.
+
+    With `always`, it pays for that action whatever is shown.
+    """
+
+    observation_space = spaces.Discrete(2)
+    action_space = spaces.Discrete(2)
+
+    def __init__(self, always=None):
+        self.always = always
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.shown, self.steps = int(self.np_random.integers(2)), 0
+        return self.shown, {}
+
+    def step(self, action):
+        reward = float(action == (self.shown if self.always is None else self.always))
+        self.steps += 1
+        self.shown ^= self.steps == 8
+        return self.shown, reward, self.steps == 16, False, {}
+
+
 class Buttons(Constant):
     action_space = spaces.MultiBinary(3)
 
@@ -133,7 +174,9 @@ class Endless(Constant):
 
 gymnasium.register("TimeLimit-v0", Constant)
 gymnasium.register("TrueEnd-v0", Constant, kwargs={"ends": True})
-for probe in (Corridor, Colours, Counter, Aim, Buttons, Endless):
+for probe in (Corridor, Colours, Counter, Aim, Cue, Shifts, Buttons, Endless):
     gymnasium.register(f"{probe.__name__}-v0", probe)
+for action in (0, 1):
+    gymnasium.register(f"Always{action}-v0", Shifts, kwargs={"always": action})
 for fault in ("Raises", "Dies", "Hangs", "Prints", "NaN", "Huge"):
     gymnasium.register(f"{fault}-v0", Counter, kwargs={"fault": fault}, disable_env_checker=True)

@@ -2,6 +2,9 @@
 
 `install` lays out a folder for SC2PATH. Files there steer it: it crashes at the game loop named in
 `crash once` or `crash always`, and it adds its process id to `launched`.
+
+It cannot read a real replay. Given one, it plays back the greedy script on the map named in the
+file `replay map`, and slips in two actions that no single function expresses.
 """
 
 import argparse
@@ -19,6 +22,7 @@ import numpy as np
 
 from envs.sc2.maps import MINI_GAMES
 from envs.sc2.pysc2_imports import features
+from envs.sc2.scripts import RAW, greedy
 from envs.sc2.simulator.env import Simulator
 
 # isort: split
@@ -42,6 +46,11 @@ def install(folder):
     return Path(folder)
 
 
+def launched(home):
+    log = home / "launched"
+    return [int(line) for line in log.read_text().split()] if log.exists() else []
+
+
 class Game:
     """Each method answers the request of its name."""
 
@@ -59,15 +68,32 @@ class Game:
 
     def join_game(self, request, response):
         self.options, response.player_id = request.options, 1
+        self.begin()
+        self.restart_game(request, response)
+
+    def replay_info(self, request, response):
+        name = (self.home / "replay map").read_text()
+        response.map_name, response.local_map_path = name, f"mini_games/{name}.SC2Map"
+        response.player_info.add().player_info.MergeFrom(
+            pb.PlayerInfo(player_id=1, type=pb.Participant)
+        )
+
+    def start_replay(self, request, response):
+        self.map_name, self.options = request.map_data.decode(), request.options
+        self.begin()
+        self.simulator.reset(seed=0)
+        self.status = pb.in_replay
+
+    def begin(self):
         size = self.options.feature_layer.resolution
         self.simulator = Simulator(self.map_name, f"{size.x}x{size.y}")
         dimensions = features.Dimensions(screen=(size.x, size.y), minimap=(size.x, size.y))
         self.features = features.Features(features.AgentInterfaceFormat(dimensions))
-        self.restart_game(request, response)
 
     def game_info(self, request, response):
         response.options.CopyFrom(self.options)
         response.player_info.add(player_id=1, type=pb.Participant, race_requested=1)
+        response.start_raw.map_size.x = response.start_raw.map_size.y = 64
 
     def restart_game(self, request, response):
         self.simulator.reset(seed=self.seed)
@@ -75,16 +101,28 @@ class Game:
 
     def action(self, request, response):
         for action in request.actions:
-            self.simulator.act(self.features.reverse_action(action))
+            if action.HasField("action_raw"):
+                self.simulator.act([raw_call(action.action_raw.unit_command)])
+            else:
+                self.simulator.act(self.features.reverse_action(action))
         self.actions += [action for action in request.actions if action.ListFields()]
 
     def step(self, request, response):
+        if self.status == pb.in_replay:
+            seen = self.simulator.observe()
+            call = greedy(seen, request.count, None)
+            self.simulator.act(call)
+            self.actions = [self.features.transform_action(None, call, skip_available=True)]
+            if seen.game_loop == 2 * request.count:
+                self.actions += [self.actions[0], pb.Action(action_raw={"camera_move": {}})]
         self.simulator.advance(request.count)
 
     def observation(self, request, response):
         seen = self.simulator.observe()
         self.crash_if_due(seen.game_loop[0])
         write_observation(seen, response.observation)
+        if self.options.raw:
+            write_units(self.simulator.world, response.observation.raw_data)
         response.actions.extend(self.actions)
         self.actions = []
         if self.simulator.is_over:
@@ -104,6 +142,27 @@ class Game:
                     if name == "crash once":
                         (self.home / name).unlink()
                     os._exit(1)
+
+
+def raw_call(command):
+    tags, point = list(command.unit_tags), command.target_world_space_pos
+    if command.ability_id == RAW.Stop_quick.ability_id:
+        return RAW.Stop_quick(command.queue_command, tags)
+    assert command.ability_id == RAW.Move_pt.ability_id
+    return RAW.Move_pt(command.queue_command, tags, [int(4 * point.x), int(4 * (64 - point.y))])
+
+
+def write_units(world, out):
+    out.player.camera.x, out.player.camera.y = 33, 25
+    for unit in world.marines + world.props + world.enemies:
+        out.units.add(
+            tag=unit.tag,
+            unit_type=unit.kind.type_id,
+            alliance=unit.kind.alliance,
+            pos=dict(x=unit.position.real, y=unit.position.imag),
+            is_selected=unit.selected,
+            is_on_screen=True,
+        )
 
 
 def write_observation(seen, out):
@@ -153,6 +212,7 @@ def frame(payload):
 def serve(port, home):
     with (home / "launched").open("a") as log:
         print(os.getpid(), file=log)
+    (home / "arguments").write_text(" ".join(sys.argv))
     with socket.create_server(("127.0.0.1", port)) as server:
         connection, _ = server.accept()
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

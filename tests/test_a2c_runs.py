@@ -33,6 +33,7 @@ def pendulum_run(command):
         ("CartPole-v1", dict(algo="reinforce", overlap=True, horizon=20)),
         ("Breakout-v0", dict(algo="a2c", model="paper")),
         ("SC2Sim/DefeatRoaches", dict(res=16, step_mul=24)),
+        ("SC2Sim/DefeatRoaches", dict(res=8, step_mul=96, recurrent=True, event_rewards=True)),
     ],
 )
 def test_stopping_evaluating_and_resuming_change_no_bit(env_name, settings):

@@ -11,7 +11,8 @@ from a2c.agent import A2CAgent
 from a2c.config import get_config
 from a2c.distributions import FunctionCalls
 from a2c.importer import SCOPES
-from a2c.networks import mean_squares, network_inputs
+from a2c.networks import mean_squares
+from a2c.recurrence import network_inputs
 from a2c.rollouts import Batch
 from envs.preprocessing import preprocessor_for
 from envs.sc2.layouts import LAYOUTS

@@ -25,8 +25,8 @@ from envs.sc2.simulator.env import Simulator
 from google.protobuf import text_format
 from s2clientprotocol import sc2api_pb2
 
-import sc2_stand_in
 from helpers import ROOT, flags, is_gone, random_call, results, start, wait_until
+from sc2_stand_in import launched
 
 RECORDED = ROOT.parent / "shared" / "sc2" / "recorded"
 needs_recordings = pytest.mark.skipif(not RECORDED.is_dir(), reason="needs pysc2's test data")
@@ -34,23 +34,6 @@ pytestmark = pytest.mark.skipif(
     sys.platform != "linux", reason="the stand-in is laid out for Linux"
 )
 SHORT = dict(res=8, step_mul=480, envs=1, steps_per_batch=4, test_step=0)  # 4 steps an episode
-
-
-@pytest.fixture
-def home(tmp_path, monkeypatch):
-    monkeypatch.setenv("SC2PATH", str(tmp_path / "StarCraft II"))
-    folder = sc2_stand_in.install(tmp_path / "StarCraft II")
-    yield folder
-    wait_until(lambda: all(map(is_gone, filter(None, map(process_of, launched(folder))))), 10)
-
-
-def launched(home):
-    log = home / "launched"
-    return [int(line) for line in log.read_text().split()] if log.exists() else []
-
-
-def process_of(process_id):
-    return psutil.Process(process_id) if psutil.pid_exists(process_id) else None
 
 
 @pytest.mark.parametrize("map_name", ["CollectMineralShards", "DefeatRoaches"])

@@ -160,7 +160,8 @@ def test_ppo_learns_to_click_on_what_it_sees():
         states = np.zeros((len(games), 1), preprocessor_for(config).dtype)
         pixels = rng.integers(32, size=len(games))
         states["screen"][games, 0, 0, pixels // 8, pixels % 8], states["available"] = 3, True
-        actions, log_probs, values = agent.step(states)
+        drawn = agent.step(states)
+        actions, log_probs, values = drawn["action"], drawn["log_prob"], drawn["value"]
         rewards = np.float32((actions[:, 0] == 4) & (actions[:, 1] == pixels))
         agent.train(Batch(states, actions, log_probs, rewards - values, rewards), 128)
     assert rewards.mean() > 0.8  # chance is 1 in 160

@@ -8,6 +8,7 @@ import numpy as np
 
 from dqn.config import Config
 from dqn.history import History
+from dqn.networks import build_q_network
 from dqn.policy import Policy
 from dqn.weights_folder import LooseWeights
 from envs import GymEnvironment
@@ -109,4 +110,6 @@ def _trial(config: Config, agent: LooseWeights, epsilon: float) -> np.ndarray:
 
 
 def _policy(config: Config, agent: LooseWeights) -> Policy:
-    return Policy.load(config, agent._replace(settings=config.values(*SAVED)))
+    model = build_q_network(config)
+    agent._replace(settings=config.values(*SAVED)).load_weights_into(model)
+    return Policy(config, model)

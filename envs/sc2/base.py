@@ -21,6 +21,9 @@ _SELECTED_COLOUR, _OUT_OF_BOUNDS_COLOUR = (110, 230, 100), (16, 18, 22)
 class MiniGameEnv(gymnasium.Env[Any, Any]):
     """Gives PySC2's observation dicts and takes its `FunctionCall`s, which fit no Gymnasium space.
 
+    A list in place of a call holds raw functions, which name units by their tags. With `units`,
+    observations have `feature_units` and `raw_units`.
+
     A map's time limit is a truncation, because no observed feature tells the time.
     """
 
@@ -28,7 +31,10 @@ class MiniGameEnv(gymnasium.Env[Any, Any]):
     render_mode = "rgb_array"
     PREFIX: str  # of its ids
 
-    def __init__(self, map_name: str, res: int | str = 32, step_mul: int = 8) -> None:
+    def __init__(
+        self, map_name: str, res: int | str = 32, step_mul: int = 8, units: bool = False
+    ) -> None:
+        self.shows_units = units
         self.mini_game, self.step_mul = (
             find(self.PREFIX + map_name),
             EnvConfig.convert("step_mul", step_mul),

@@ -1,11 +1,11 @@
 """Between PySC2's observations and function calls, and an agent's arrays."""
 
+import math
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from envs.config import EnvConfig
 from envs.sc2.layouts import LAYOUTS, PLAYER_FEATURES, SPATIAL_ARGUMENTS
 from envs.sc2.pysc2_imports import actions
 from envs.sc2.resolution import width_and_height
@@ -20,12 +20,12 @@ class FeaturePreprocessor:
 
     shape = ()
 
-    def __init__(self, config: EnvConfig) -> None:
-        self._layout, self._res = LAYOUTS[config.layout], config.res
-        self._size = width_and_height(config.res)[::-1]
+    def __init__(self, layout: str, res: int | str) -> None:
+        self._layout, self._res = LAYOUTS[layout], res
+        self._size = width_and_height(res)[::-1]
         self._rows = {view: [x.row for x in layers] for view, layers in self._layout.views.items()}
         self._functions = np.array(self._layout.functions)
-        self.dtype = np.dtype(
+        self.dtype = self.stored_dtype = np.dtype(
             [
                 ("player", np.int32, (PLAYER_FEATURES,)),
                 *((view, np.uint16, (len(rows), *self._size)) for view, rows in self._rows.items()),
@@ -64,13 +64,22 @@ class FeaturePreprocessor:
         record["available"] = is_available[self._functions]
         return record
 
+    def narrow(self, full: np.ndarray) -> np.ndarray:
+        """Return what this layout sees of records [N] of the layout `full`."""
+        records = np.zeros(len(full), self.dtype)
+        for view, rows in self._rows.items():
+            records[view] = full[view][:, rows]
+        records["player"] = full["player"]
+        records["available"] = full["available"][:, self._functions]
+        return records
+
 
 class FunctionDecoder:
     """An action is the function's place in the layout, then a value of each type of argument."""
 
-    def __init__(self, config: EnvConfig) -> None:
-        self._layout = LAYOUTS[config.layout]
-        self._width, height = width_and_height(config.res)
+    def __init__(self, layout: str, res: int | str) -> None:
+        self._layout = LAYOUTS[layout]
+        self._width, height = width_and_height(res)
         self.space = spaces.MultiDiscrete(list(self._layout.sizes(self._width * height).values()))
 
     def __call__(self, action: Any) -> Any:
@@ -84,9 +93,40 @@ class FunctionDecoder:
         ]
         return actions.FunctionCall(function, arguments)
 
+    def encode(self, call: Any) -> np.ndarray | None:
+        """Return the action that makes this call, or None if the layout has none."""
+        if isinstance(call, list) or call.function not in self._layout.functions:
+            return None
+        values = {"function": self._layout.places[call.function]}
+        for kind, value in zip(actions.FUNCTIONS[call.function].args, call.arguments, strict=True):
+            is_pixel = kind.name in SPATIAL_ARGUMENTS
+            if is_pixel and not 0 <= value[0] < self._width:
+                return None
+            values[kind.name] = value[0] + (value[1] * self._width if is_pixel else 0)
+        action = np.array([values.pop(part, 0) for part in self._layout.parts], np.int32)
+        is_within = ((action >= 0) & (action < self.space.nvec)).all()
+        return action if is_within and not any(values.values()) else None
+
     def _point(self, pixel: int) -> list[int]:
         y, x = divmod(pixel, self._width)
         return [x, y]
+
+
+class QMapDecoder:
+    """An action is one number: a function's place times the number of pixels, plus a pixel.
+
+    A function that takes no pixel ignores it, and other arguments are 0.
+    """
+
+    def __init__(self, layout: str, res: int | str) -> None:
+        self._calls, self._parts = FunctionDecoder(layout, res), LAYOUTS[layout].parts
+        self._pixels = math.prod(width_and_height(res))
+        self.space: Any = spaces.Discrete(len(LAYOUTS[layout].functions) * self._pixels)
+
+    def __call__(self, action: Any) -> Any:
+        function, pixel = divmod(int(action), self._pixels)
+        arguments = [pixel * (part in SPATIAL_ARGUMENTS) for part in self._parts[1:]]
+        return self._calls([function, *arguments])
 
 
 def _part(observation: Any, key: str) -> np.ndarray:

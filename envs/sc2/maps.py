@@ -1,6 +1,6 @@
 """The seven mini-games and their ids. This module does not need pysc2."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rlcore.errors import UsageError, suggestion
 
@@ -9,6 +9,7 @@ LOOPS_PER_SECOND = 16
 CRASHED = "game_process_crashed"  # a key of `info`
 # Each real game is a large process of its own.
 REAL_GAMES, MAX_REAL_GAMES_IN_PLAY = 8, 4
+RAW_RESOLUTION = 256  # pixels along the map, in raw units' positions and raw orders
 SPACES = {
     "kind": "sc2",
     "observations": {"type": "FeatureLayers"},
@@ -40,6 +41,15 @@ MINI_GAMES = {
         MiniGame("BuildMarines", 900),
     )
 }
+_GATHERING = ("MoveToBeacon", "CollectMineralShards")
+# The maps that each of `envs.sc2.scripts` can play.
+SCRIPTS = {
+    "random": tuple(MINI_GAMES),
+    "greedy": (*_GATHERING, "DefeatRoaches", "DefeatZerglingsAndBanelings"),
+    "route": _GATHERING,
+    "raw": _GATHERING,
+}
+SCRIPTS_THAT_READ_UNITS = {"route", "raw"}
 _SIMULATED_NAMES = [name for name, game in MINI_GAMES.items() if game.has_simulator]
 IDS = [*(REAL + name for name in MINI_GAMES), *(SIMULATED + name for name in _SIMULATED_NAMES)]
 
@@ -73,3 +83,18 @@ def named_in(text: str) -> str | None:
     """Return the mini-game whose name is in a text, such as an experiment's path."""
     letters = "".join(filter(str.isalpha, text)).lower()
     return next((name for name in MINI_GAMES if name.lower() in letters), None)
+
+
+def check_script(script: str, env_name: str) -> None:
+    if not is_starcraft(env_name) or find(env_name).name not in SCRIPTS[script]:
+        raise UsageError(
+            f"The script {script} cannot play {env_name}. It is for these maps, under {REAL} or "
+            f"{SIMULATED}: {', '.join(SCRIPTS[script])}."
+        )
+
+
+def suited_settings(env_name: str) -> dict[str, Any]:
+    """Return the defaults that follow from the map, whatever the algorithm."""
+    return {"layout": find(env_name).layout} | (
+        {"envs": REAL_GAMES} if is_real_game(env_name) else {}
+    )

@@ -10,8 +10,8 @@ from typing import Any
 from absl import flags, logging
 
 from envs.sc2.base import MiniGameEnv, draw
-from envs.sc2.maps import CRASHED, REAL, SIMULATED, MiniGame
-from envs.sc2.pysc2_imports import features
+from envs.sc2.maps import CRASHED, RAW_RESOLUTION, REAL, SIMULATED, MiniGame
+from envs.sc2.pysc2_imports import actions, features
 from rlcore.errors import UsageError
 
 # isort: split
@@ -19,7 +19,7 @@ from pysc2 import maps, run_configs  # only after the repairs that `pysc2_import
 from pysc2.env import sc2_env
 from pysc2.lib import protocol, remote_controller, sc_process
 
-_CRASHES = (protocol.ConnectionError, protocol.ProtocolError, remote_controller.ConnectError)
+CRASHES = (protocol.ConnectionError, protocol.ProtocolError, remote_controller.ConnectError)
 _MAX_CRASHES_IN_A_ROW = 3  # with no episode finished between them
 
 
@@ -36,10 +36,11 @@ class RealGame(MiniGameEnv):
         map_name: str,
         res: int | str = 32,
         step_mul: int = 8,
+        units: bool = False,
         replay_dir: str | None = None,
         replay_every: int = 1,
     ) -> None:
-        super().__init__(map_name, res, step_mul)
+        super().__init__(map_name, res, step_mul, units)
         self._replay_dir, self._replay_every = replay_dir, replay_every
         self._env: Any = None
         self._observation: Any = None
@@ -51,13 +52,15 @@ class RealGame(MiniGameEnv):
                 self._env = self._env or self._launch()
                 self._observation = self._env.reset()[0].observation
                 return self._observation, {}
-            except _CRASHES as crash:
+            except CRASHES as crash:
                 self._clear_up_after(crash)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if isinstance(action, list):
+            action = [self._raw_interface.transform_action(None, call) for call in action]
         try:
             (step,) = self._env.step([action])
-        except _CRASHES as crash:
+        except CRASHES as crash:
             self._clear_up_after(crash)
             return self._observation, 0.0, False, True, {CRASHED: True}
         self._observation, is_over = step.observation, bool(step.last())
@@ -77,19 +80,26 @@ class RealGame(MiniGameEnv):
             env.close()
 
     def _launch(self) -> Any:
-        _parse_no_flags()
-        logging.set_verbosity(logging.WARNING)
-        # The websocket client would send even a loopback connection to a proxy.
-        exempt = os.environ.get("no_proxy", os.environ.get("NO_PROXY", ""))
-        os.environ["no_proxy"] = ",".join({*exempt.split(","), "127.0.0.1"} - {""})
-        return sc2_env.SC2Env(
+        prepare_to_launch()
+        env = sc2_env.SC2Env(
             map_name=self.mini_game.name,
             players=[sc2_env.Agent(sc2_env.Race.terran)],
             agent_interface_format=features.AgentInterfaceFormat(
-                feature_dimensions=features.Dimensions(screen=self.size, minimap=self.size)
+                feature_dimensions=features.Dimensions(screen=self.size, minimap=self.size),
+                use_feature_units=self.shows_units,
+                use_raw_units=self.shows_units,
+                raw_resolution=RAW_RESOLUTION,
             ),
             step_mul=self.step_mul,
         )
+        if self.shows_units:
+            # An `SC2Env` speaks one interface, but passes on what a second one has translated.
+            raw = features.AgentInterfaceFormat(
+                use_raw_units=True, use_raw_actions=True, raw_resolution=RAW_RESOLUTION
+            )
+            self._raw_interface = features.Features(raw, env.game_info[0].start_raw.map_size)
+            _overlook_raw_actions(env._features[0])
+        return env
 
     def _save_replay_if_due(self) -> None:
         if self._replay_dir and self._episodes % self._replay_every == 0:
@@ -97,7 +107,7 @@ class RealGame(MiniGameEnv):
                 self._env.save_replay(
                     self._replay_dir, f"{self.mini_game.name}_{uuid.uuid4().hex[:8]}"
                 )
-            except _CRASHES as crash:
+            except CRASHES as crash:
                 self._clear_up_after(crash)
 
     def _clear_up_after(self, crash: Exception) -> None:
@@ -106,6 +116,27 @@ class RealGame(MiniGameEnv):
         if self._crashes >= _MAX_CRASHES_IN_A_ROW:
             raise RuntimeError(f"StarCraft II crashed {self._crashes} times in a row: {crash}")
         print(f"StarCraft II crashed and will be restarted: {crash}", file=sys.stderr, flush=True)
+
+
+def _overlook_raw_actions(interface: Any) -> None:
+    """pysc2 lists each step's actions as `last_actions`, and raises at a raw one."""
+    reverse = interface.reverse_action
+
+    def reverse_if_possible(action: Any) -> Any:
+        try:
+            return reverse(action)
+        except ValueError:
+            return actions.FUNCTIONS.no_op()
+
+    interface.reverse_action = reverse_if_possible
+
+
+def prepare_to_launch() -> None:
+    _parse_no_flags()
+    logging.set_verbosity(logging.WARNING)
+    # The websocket client would send even a loopback connection to a proxy.
+    exempt = os.environ.get("no_proxy", os.environ.get("NO_PROXY", ""))
+    os.environ["no_proxy"] = ",".join({*exempt.split(","), "127.0.0.1"} - {""})
 
 
 def check_installed(mini_game: MiniGame) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from envs.sc2.pysc2_imports import actions
 from envs.sc2.simulator.units import ATTACK, ENEMY, HOLD, MARINE, MOVE, PATROL, Order, Unit
-from envs.sc2.simulator.views import View
+from envs.sc2.simulator.views import RAW_GRID, View
 from envs.sc2.simulator.world import World, within_bounds
 
 _GROUPS = 10
@@ -14,6 +14,7 @@ _ORDERS = (
     *("Attack_screen", "Attack_minimap", "Move_screen", "Move_minimap", "Patrol_screen"),
     *("Patrol_minimap", "Smart_screen", "Smart_minimap", "HoldPosition_quick", "Stop_quick"),
 )
+_RAW_ORDERS = ("Attack_pt", "Move_pt", "Patrol_pt", "HoldPosition_quick", "Stop_quick")
 _IDS = {
     name: int(actions.FUNCTIONS[name].id)
     for name in (*_ALWAYS, *_ORDERS, "select_army", "select_unit")
@@ -25,7 +26,8 @@ _VERBS = {"Attack": ATTACK, "Move": MOVE, "Patrol": PATROL, "Smart": MOVE, "Hold
 
 class Controls:
     def __init__(self, world: World, screen: View, minimap: View) -> None:
-        self._world, self._views = world, {"screen": screen, "minimap": minimap}
+        self._world, self._screen = world, screen
+        self._grids = {"screen": screen, "minimap": minimap, "raw": RAW_GRID}
         self.groups: list[list[int]] = [[] for _ in range(_GROUPS)]  # of tags
 
     @property
@@ -55,11 +57,20 @@ class Controls:
         elif name.startswith("select_"):
             getattr(self, f"_{name}")(*numbers)
 
+    def call_raw(self, function: int, arguments: Sequence[Sequence[Any]]) -> None:
+        """Order units by their tags. As in pysc2, that also selects them."""
+        name = actions.RAW_FUNCTIONS[function].name
+        if name not in _RAW_ORDERS:
+            raise ValueError(f"The simulator's raw functions are {', '.join(_RAW_ORDERS)}: {name}")
+        queued, tags, *pixel = ([int(x) for x in argument] for argument in arguments)
+        self._select([marine for marine in self._world.marines if marine.tag in tags])
+        self._order(name.partition("_")[0], "raw", queued, *pixel)
+
     def _select_army(self, add: list[int]) -> None:
         self._select(self._world.marines)
 
     def _select_point(self, act: list[int], pixel: list[int]) -> None:
-        marine = self._views["screen"].unit_at(pixel[0], pixel[1], self._world.marines)
+        marine = self._screen.unit_at(pixel[0], pixel[1], self._world.marines)
         if marine and act[0] == actions.SelectPointAct.toggle:
             marine.selected = not marine.selected
         elif marine:  # all Marines are of one type
@@ -68,7 +79,7 @@ class Controls:
             )
 
     def _select_rect(self, add: list[int], corner: list[int], opposite: list[int]) -> None:
-        if inside := self._views["screen"].units_within(corner, opposite, self._world.marines):
+        if inside := self._screen.units_within(corner, opposite, self._world.marines):
             self._select(inside + self.selection if add[0] else inside)
 
     def _select_unit(self, act: list[int], index: list[int]) -> None:
@@ -100,10 +111,10 @@ class Controls:
     def _order(self, ability: str, view: str, queued: list[int], pixel: Sequence[int] = ()) -> None:
         order = None if ability == "Stop" else Order(_VERBS[ability])
         if order and pixel:
-            order = order._replace(point=within_bounds(self._views[view].point_at(*pixel), MARINE))
+            order = order._replace(point=within_bounds(self._grids[view].point_at(*pixel), MARINE))
             if view == "screen" and ability in ("Attack", "Smart"):
                 fighters = self._world.marines + self._world.enemies
-                unit = self._views[view].unit_at(pixel[0], pixel[1], fighters)
+                unit = self._screen.unit_at(pixel[0], pixel[1], fighters)
                 if unit and (ability == "Attack" or unit.kind.alliance == ENEMY):
                     order = Order(ATTACK, target=unit.tag)
         for marine in self.selection:

@@ -13,7 +13,7 @@ from envs.sc2.pysc2_imports import features, named_array
 from envs.sc2.simulator.controls import Controls
 from envs.sc2.simulator.rules import RULES
 from envs.sc2.simulator.units import MARINE, SELF
-from envs.sc2.simulator.views import minimap_view, screen_view
+from envs.sc2.simulator.views import RAW_GRID, minimap_view, screen_view
 from envs.sc2.simulator.world import World
 from rlcore.interfaces import State
 
@@ -51,8 +51,10 @@ _CONSTANT_PARTS = {
 class Simulator(MiniGameEnv, Restorable):
     PREFIX = SIMULATED
 
-    def __init__(self, map_name: str, res: int | str = 32, step_mul: int = 8) -> None:
-        super().__init__(map_name, res, step_mul)
+    def __init__(
+        self, map_name: str, res: int | str = 32, step_mul: int = 8, units: bool = False
+    ) -> None:
+        super().__init__(map_name, res, step_mul, units)
         self._screen, self._minimap = screen_view(self.size), minimap_view(self.size)
         self._last_actions: list[int] = []
         self._clear()
@@ -64,7 +66,7 @@ class Simulator(MiniGameEnv, Restorable):
         return self.observe(), {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        before = self._score
+        before, self._last_actions = self._score, []
         self.act(action)
         self.advance(self.step_mul)
         is_lost = self.is_over and self._loop < self.mini_game.loops
@@ -76,6 +78,10 @@ class Simulator(MiniGameEnv, Restorable):
         return is_wiped_out or self._loop >= self.mini_game.loops
 
     def act(self, call: Any) -> None:
+        if isinstance(call, list):
+            for raw in call:
+                self._controls.call_raw(int(raw.function), raw.arguments)
+            return
         self._controls.call(int(call.function), call.arguments)
         self._last_actions += [int(call.function)] if call.function else []
 
@@ -83,12 +89,17 @@ class Simulator(MiniGameEnv, Restorable):
         end = min(self._loop + loops, self.mini_game.loops)
         while self._loop < end and self.world.marines:
             tick = min(self._rules.loops_per_tick, end - self._loop)
-            self._score += self._rules.score_tick(self.world.tick(tick / LOOPS_PER_SECOND))
+            dead = self.world.tick(tick / LOOPS_PER_SECOND)
+            self._score += self._rules.score_tick(dead)
+            if dead:
+                self._killed_value += sum(unit.kind.bounty for unit in dead)
             self._loop += tick
 
     def observe(self) -> Any:
         army, minerals = len(self.world.marines), self._score * self._rules.minerals_per_point
         player = [1, minerals, 0, army, 0, army, 0, 0, army, 0, 0]
+        scores = [self._score] + [0] * (len(_SCORE) - 1)
+        scores[features.ScoreCumulative.killed_value_units] = self._killed_value
         groups = _zeros(len(self._controls.groups), 2)
         for index, tags in enumerate(self._controls.groups):
             if tags and (count := len(self._controls.members(index))):
@@ -99,13 +110,16 @@ class Simulator(MiniGameEnv, Restorable):
             feature_screen=self._screen.layers(self.world),
             feature_minimap=self._minimap.layers(self.world),
             player=_filled(_PLAYER, player),
-            score_cumulative=_filled(_SCORE, [self._score] + [0] * (len(_SCORE) - 1)),
+            score_cumulative=_filled(_SCORE, scores),
             game_loop=np.array([self._loop], np.int32),
             available_actions=np.array(self._controls.available(), np.int32),
             last_actions=np.array(self._last_actions, np.int32),
             control_groups=groups,
         )
-        self._last_actions = []
+        if self.shows_units:
+            units = self.world.marines + self.world.props + self.world.enemies
+            observation["feature_units"] = self._screen.table(units, with_tags=False)
+            observation["raw_units"] = RAW_GRID.table(units, with_tags=True)
         if selection := self._controls.selection:
             table = _unit_table(len(selection)).copy()
             np.asarray(table)[:, _HEALTH] = [math.ceil(marine.life) for marine in selection]
@@ -118,19 +132,27 @@ class Simulator(MiniGameEnv, Restorable):
 
     def list_state(self) -> State:
         groups = [list(tags) for tags in self._controls.groups]
-        return {**self.world.list_state(), "groups": groups, "clock": [self._loop, self._score]}
+        return {
+            **self.world.list_state(),
+            "groups": groups,
+            "clock": [self._loop, self._score],
+            "killed_value": self._killed_value,
+            "last_actions": [*self._last_actions],
+        }
 
     def restore_state(self, state: State) -> None:
         self._clear()
         self.world.restore_state(state)
         self._controls.groups = [list(tags) for tags in state["groups"]]
         self._loop, self._score = state["clock"]
+        self._killed_value = state.get("killed_value", 0)  # saves of 0.2 have neither
+        self._last_actions = [*state.get("last_actions", ())]
 
     def _clear(self) -> None:
         self.world = World(self.np_random)
         self._rules = RULES[self.mini_game.name](self.world)
         self._controls = Controls(self.world, self._screen, self._minimap)
-        self._loop = self._score = 0
+        self._loop = self._score = self._killed_value = 0
         self._last_actions = []
 
 

@@ -21,10 +21,11 @@ class Kind(NamedTuple):
     period: float = 0
     wind_up: float = 0
     healing: float = 0
+    bounty: int = 0  # what killing it adds to `killed_value_units`: its minerals and gas
 
 
 MARINE = Kind(48, SELF, 1, 0.375, 45, 0, 2.25, 6, range=5, scan=5.5, period=0.8608, wind_up=0.05)
-ROACH = Kind(110, ENEMY, 2, 0.5, 145, 1, 2.25, 16, 4, 5, period=2, wind_up=0.167, healing=0.2734)
+ROACH = Kind(110, ENEMY, 2, 0.5, 145, 1, 2.25, 16, 4, 5, 2, 0.167, healing=0.2734, bounty=100)
 BEACON = Kind(317, NEUTRAL, 16, 1.875)
 SHARD = Kind(1680, NEUTRAL, 16, 0.5)
 _KINDS = {kind.type_id: kind for kind in (MARINE, ROACH, BEACON, SHARD)}

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from envs.sc2.maps import RAW_RESOLUTION
 from envs.sc2.pysc2_imports import features, named_array
 from envs.sc2.simulator.units import Unit
 from envs.sc2.simulator.world import EAST, NORTH, SOUTH, WEST, World
@@ -21,14 +22,49 @@ _UNIT_LAYERS = (
     *("player_id", "player_relative", "selected"),  # the minimap shows only these
     *("unit_type", "unit_hit_points", "unit_hit_points_ratio"),
 )
+_UNIT_COLUMNS = [
+    features.FeatureUnit[name]
+    for name in (
+        *("unit_type", "alliance", "owner"),
+        *("health", "is_selected", "order_length", "tag", "x", "y"),
+    )
+]
 
 
-class View:
+class Grid:
     """A square of the map, whose north-west corner is pixel (0, 0)."""
 
-    def __init__(self, stack: Any, corner: complex, span: float, size: tuple[int, int]) -> None:
+    def __init__(self, corner: complex, span: float, size: tuple[int, int]) -> None:
         self._corner, (self._width, self._height) = corner, size
         self._x_scale, self._y_scale = self._width / span, self._height / span
+
+    def point_at(self, x: Any, y: Any) -> Any:
+        """Return the centre of a pixel on the map."""
+        return self._corner + (x + 0.5) / self._x_scale - 1j * (y + 0.5) / self._y_scale
+
+    def table(self, units: list[Unit], with_tags: bool) -> Any:
+        """Return pysc2's rows for these units, with their positions in pixels."""
+        rows = np.zeros((len(units), len(features.FeatureUnit)), np.int64)
+        rows[:, _UNIT_COLUMNS] = [
+            (
+                *(unit.kind.type_id, unit.kind.alliance, unit.kind.player_id),
+                *(math.ceil(unit.life), unit.selected, len(unit.orders), unit.tag * with_tags),
+                (unit.position - self._corner).real * self._x_scale,
+                (self._corner - unit.position).imag * self._y_scale,
+            )
+            for unit in units
+        ]
+        return named_array.NamedNumpyArray(rows, [None, features.FeatureUnit])
+
+
+RAW_GRID = Grid(_MINIMAP_CORNER, _MINIMAP_SPAN, (RAW_RESOLUTION, RAW_RESOLUTION))
+
+
+class View(Grid):
+    """A grid with feature layers."""
+
+    def __init__(self, stack: Any, corner: complex, span: float, size: tuple[int, int]) -> None:
+        super().__init__(corner, span, size)
         self._is_screen = stack is features.SCREEN_FEATURES
         painted = _UNIT_LAYERS if self._is_screen else _UNIT_LAYERS[:3]
         self._rows = np.array([[getattr(stack, name).index] for name in painted])
@@ -44,10 +80,6 @@ class View:
         self._terrain = named_array.NamedNumpyArray(empty, [type(stack), None, None])
         self._backdrop = self._terrain
         self._props: list[Unit] = []  # those on the backdrop, which never move
-
-    def point_at(self, x: Any, y: Any) -> Any:
-        """Return the centre of a pixel on the map."""
-        return self._corner + (x + 0.5) / self._x_scale - 1j * (y + 0.5) / self._y_scale
 
     def unit_at(self, x: int, y: int, units: Sequence[Unit]) -> Unit | None:
         """Return the one of these units that the layers show at this pixel."""

@@ -1,0 +1,146 @@
+"""Builds the player that a saved agent holds, with any sub-policies that it chooses among."""
+
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import a2c.checkpoints
+import a2c.config
+import dqn.config
+from envs.config import EnvConfig
+from envs.resolve import resolve_for_playing
+from envs.sc2 import maps
+from extralife import algorithms
+from extralife.choosing import open_agent
+from rlcore import agent_file, run_folder
+from rlcore.errors import UsageError, suggestion
+from rlcore.interfaces import SavedAgent
+from rlcore.store import Store
+
+if TYPE_CHECKING:
+    from dqn.master import Team
+    from envs.policy import NetworkPolicy
+
+# A master and its sub-policies share their games, and so the screens made of them.
+_SCREENS = ("res", "layout", "screen_height", "screen_width", "preprocessing")
+_PACE = ("step_mul", "action_repeat")  # which play may change for them all
+
+
+def resolve(agent: SavedAgent, given: Mapping[str, Any], needs_env: bool = True) -> EnvConfig:
+    family = algorithms.family_of(agent.path, agent.settings, given)
+    algorithms.refuse_foreign(family, given)
+    return resolve_for_playing(family.config, agent, given, needs_env)
+
+
+def load_policy(config: EnvConfig, agent: SavedAgent, epsilon: float = 0.0) -> "NetworkPolicy":
+    from rlcore.backend import set_up_device
+
+    set_up_device(config)
+    return _build(config, agent, epsilon)
+
+
+def to_bytes(policy: "NetworkPolicy", config: EnvConfig, step: int) -> bytes:
+    from dqn.master import MasterPolicy
+
+    files = policy.team.files if isinstance(policy, MasterPolicy) else []
+    return agent_file.to_bytes(policy.model, config, step, files)
+
+
+def team_for_training(config: dqn.config.Config) -> "Team":
+    """A run keeps the agents that it began with, whatever becomes of the files that were named."""
+    from rlcore.backend import set_up_device
+
+    set_up_device(config)
+    folder = Path(str(config.run_dir))
+    if (
+        not config.restart
+        and run_folder.has_progress(folder)
+        and (save := Store(folder).find_save())
+    ):
+        return _team(config, [file.tobytes() for file in save.state["learner"]["subagents"]])
+    if config.starting_agent:
+        return _team(config, config.starting_agent.subagents(len(_agent_names(config))))
+    return _team(config, [_as_subagent(name, config) for name in _agent_names(config)])
+
+
+def _build(config: EnvConfig, agent: SavedAgent, epsilon: float = 0.0) -> "NetworkPolicy":
+    policy: NetworkPolicy
+    if isinstance(config, a2c.config.Config):
+        from a2c.networks import build_network
+        from a2c.policy import Policy as ActorCriticPolicy
+
+        policy = ActorCriticPolicy(config, build_network(config), epsilon)
+    else:
+        from dqn.master import MasterPolicy
+        from dqn.networks import build_q_network
+        from dqn.policy import Policy as QPolicy
+
+        assert isinstance(config, dqn.config.Config)
+        if config.subpolicies:
+            assert isinstance(agent, agent_file.AgentFile)
+            team = _team(config, agent.subagents(len(_agent_names(config))))
+            policy = MasterPolicy(config, build_q_network(config), team, epsilon)
+        else:
+            policy = QPolicy(config, build_q_network(config), epsilon)
+    agent.load_weights_into(policy.model)
+    return policy
+
+
+def _agent_names(config: dqn.config.Config) -> list[str]:
+    return [name for name in config.subpolicies or () if name not in config.scripts]
+
+
+def _team(config: dqn.config.Config, files: list[bytes]) -> "Team":
+    from dqn.master import Team
+
+    contents, members = iter(files), list[Any]()
+    with tempfile.TemporaryDirectory() as folder:  # Keras reads weights only from a path
+        for name in config.subpolicies or ():
+            if name in config.scripts:
+                members.append(name)
+                continue
+            (path := Path(folder, "subagent.keras")).write_bytes(next(contents))
+            agent = agent_file.read(path)
+            members.append(_build(_fitted(name, agent, config), agent))
+    return Team(members, files)
+
+
+def _as_subagent(name: str, master: EnvConfig) -> bytes:
+    if master.is_starcraft and not (Path(name).exists() or a2c.checkpoints.find_old(Path(name))):
+        hint = suggestion(name, maps.SCRIPTS) or f" The scripts are {', '.join(maps.SCRIPTS)}."
+        raise UsageError(f"The sub-policy {name!r} is neither a script nor a saved agent.{hint}")
+    agent = open_agent(name, {"env_name": master.env_name})
+    config = _fitted(name, agent, master)
+    _refuse_differences(name, config, master, _PACE)
+    if master.is_starcraft and maps.find(config.env_name) != maps.find(master.env_name):
+        raise UsageError(
+            f"The sub-policy {name} was trained on the map {maps.find(config.env_name).name}, but "
+            f"this run has {maps.find(master.env_name).name}. To use it all the same, move it with "
+            f"--mode=convert --env_name={master.env_name}"
+        )
+    return agent_file.to_bytes(_build(config, agent).model, config, agent.step)
+
+
+def _fitted(name: str, agent: SavedAgent, master: EnvConfig) -> EnvConfig:
+    """Return a sub-policy's settings, if it can play in the master's games."""
+    if agent.settings.get("subpolicies"):
+        raise UsageError(f"The sub-policy {name} has sub-policies itself. Name those instead.")
+    config = resolve(agent, {}, needs_env=False)
+    if config.spaces != master.spaces or config.buttons:
+        raise UsageError(
+            f"The sub-policy {name} does not fit {master.env_name}: it was trained on "
+            f"{config.env_name}, with other observations or actions."
+        )
+    _refuse_differences(name, config, master, _SCREENS)
+    return config
+
+
+def _refuse_differences(name: str, config: EnvConfig, master: EnvConfig, settings: Any) -> None:
+    for setting in settings:
+        its, ours = getattr(config, setting), getattr(master, setting)
+        if its != ours:
+            raise UsageError(
+                f"The sub-policy {name} was trained with --{setting}={its}, but this run has "
+                f"--{setting}={ours}."
+            )
