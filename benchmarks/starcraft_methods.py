@@ -47,9 +47,9 @@ def peak_bytes_reading(episodes: int) -> int:
 
 def main() -> None:
     for script in ("route", "raw"):
-        first, *times = milliseconds_per_step(script)
-        spread = f"{np.mean(times):.2f} ms a step, at most {max(times):.2f}"
-        print(f"{script:<6} plans in {spread}, after a first step of {first:.2f}")
+        times = milliseconds_per_step(script)
+        slowest = ", ".join(f"step {i} {times[i]:.2f}" for i in np.argsort(-times)[:2])
+        print(f"{script:<6} plans in {times.mean():.2f} ms a step; the slowest: {slowest}")
     for episodes in (5, 50):
         print(f"reading {episodes} episodes: {peak_bytes_reading(episodes) / 1e6:.0f} MB at most")
 

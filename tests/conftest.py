@@ -48,7 +48,9 @@ def command(capfd):
 def refused(command):
     def check(arguments, cause):
         before = contents(".")
-        status, _, message = command(*arguments.split())
+        with pytest.MonkeyPatch.context() as patch:  # or a missed refusal would train for hours
+            patch.setattr("rlcore.loop._Session._run_round", lambda _: pytest.fail("it trains"))
+            status, _, message = command(*arguments.split())
         assert status == 2 and re.search(cause, message), message
         assert len(message.splitlines()) <= 2
         assert contents(".") == before

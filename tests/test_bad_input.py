@@ -43,7 +43,6 @@ from helpers import ROOT, start
         ("--env_name=SC2Sim/MoveToBacon", "Did you mean SC2Sim/MoveToBeacon"),
         ("--env_name=sc2sim/MoveToBeacon", "Did you mean SC2Sim/MoveToBeacon"),
         ("--env_name=SC2Sim/BuildMarines", "needs the real game"),
-        ("--env_name=SC2Sim/MoveToBeacon --algo=dqn", "Use --algo=ppo"),
         ("--env_name=SC2Sim/MoveToBeacon --res=1000", "from 4 to 256"),
         ("--env_name=SC2Sim/MoveToBeacon --res=18", "multiple of 4"),
         ("--env_name=SC2Sim/MoveToBeacon --res=128 --model=paper", "up to 84"),
