@@ -119,7 +119,7 @@ def _inherited(
     source = function or given.get("env_name") or _saved_env_name(agent.settings)
     facts, algo = inspect_env(source), given.get("algo", trained.algo)
     moved = _moved_to(facts, source, agent)
-    base = dict(cls.preset(algo, trained.model, facts))
+    base = cls.preset(algo, trained.model, facts) | cls.implied_by(agent.settings, facts)
     # One algorithm's rates and weights would not suit another.
     base |= trained.values(*LEARNING) if algo == trained.algo else trained.values(Scope.FIXED)
     base.pop("demonstrations", None)  # the agent has learned from them already

@@ -167,6 +167,7 @@ def write_units(world, out):
 
 def write_observation(seen, out):
     out.game_loop, out.score.score = int(seen.game_loop[0]), int(seen.score_cumulative[0])
+    out.score.score_details.killed_value_units = int(seen.score_cumulative.killed_value_units)
     for name, value in zip(features.Player.__members__, seen.player.tolist(), strict=True):
         setattr(out.player_common, name, value)
     for stack, planes in (
