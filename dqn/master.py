@@ -59,9 +59,10 @@ class MasterPolicy(Policy):
 class Master(Agent):
     """One of its steps is a choice, and all its periods count those."""
 
+    policy: MasterPolicy
+
     def __init__(self, config: Config, environment: GymEnvironment, team: Team) -> None:
         super().__init__(config, environment)
-        self._files = team.files
         self._games = Stretches(environment, SubPolicies(team.members), config.subpolicy_steps)
         self.policy = MasterPolicy(config, self.policy.model, team)
 
@@ -69,8 +70,10 @@ class Master(Agent):
         return {}
 
     def agent_file(self) -> bytes:
-        return agent_file.to_bytes(self.policy.model, self.config, self.step, self._files)
+        return agent_file.to_bytes(
+            self.policy.model, self.config, self.step, self.policy.team.files
+        )
 
     def list_state(self) -> State:
-        files = [np.frombuffer(content, np.uint8) for content in self._files]
+        files = [np.frombuffer(content, np.uint8) for content in self.policy.team.files]
         return super().list_state() | {"subagents": files}

@@ -46,7 +46,7 @@ def epsilon_greedy(q_values: np.ndarray, epsilon: float, rng: np.random.Generato
     games, count = q_values.shape
     explores = rng.random(games) < epsilon
     actions = np.where(explores, rng.integers(count, size=games), q_values.argmax(axis=1))
-    for game in np.flatnonzero(q_values[range(games), actions] < UNAVAILABLE / 2):
+    for game in np.flatnonzero(~is_available(q_values[range(games), actions])):
         if len(allowed := np.flatnonzero(is_available(q_values[game]))):  # none if it has diverged
             actions[game] = rng.choice(allowed)
     return actions

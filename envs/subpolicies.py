@@ -70,8 +70,9 @@ class Stretches:
             returns += active * c.discount**elapsed * np.clip(rewards, c.min_reward, c.max_reward)
             durations += active
             outcome = info | dict(screens=screens, terminated=terminated, truncated=truncated)
+            latest = latest or {name: column.copy() for name, column in outcome.items()}
             for name, column in outcome.items():
-                latest.setdefault(name, column.copy())[active] = column[active]
+                latest[name][active] = column[active]
             active = active & ~(terminated | truncated | info["life_lost"])
             if not active.any():
                 break
