@@ -18,7 +18,14 @@ from a2c.networks import (
 )
 from a2c.policy import Policy
 from a2c.recurrence import network_inputs, seen_in
-from a2c.rollouts import Batch, Rollout, bootstrapped_batch, minibatches, monte_carlo_batch
+from a2c.rollouts import (
+    Batch,
+    Rollout,
+    bootstrapped_batch,
+    minibatches,
+    monte_carlo_batch,
+    replayed_batch,
+)
 from rlcore import backend
 from rlcore.agent_file import DivergedError
 from rlcore.backend import Tensor, keras
@@ -43,6 +50,7 @@ class A2CAgent:
         self._distribution, self._uniform = distribution_for(config), uniform_source(config)
         self._act = backend.compiled(self._sample)
         self._value = backend.compiled(lambda states: self._actor(states)["value"])
+        self._appraise = backend.compiled(self._appraisal)
         xla = backend.uses_xla(config)
         self._update = backend.compiled(self._gradient_step, xla, stays_on_device=True)
         imitation = functools.partial(self._gradient_step, imitates=True)
@@ -94,16 +102,31 @@ class A2CAgent:
             batch = bootstrapped_batch(rollout, c.gae_lambda)
         return self.train(batch, part) if len(batch.returns) else {}
 
+    def learn_from_episodes(self, episodes: list[np.ndarray]) -> dict[str, float]:
+        """Make one pass over episodes that older policies played, with V-trace's corrections."""
+        steps = np.concatenate([episode.ravel() for episode in episodes])
+        batch = replayed_batch(
+            episodes, *self._appraise(steps["state"], steps["action"], steps["next_state"])
+        )
+        metrics = self.train(batch, self.config.batch_size, replays=True)
+        return {f"replay_{name}": metrics[name] for name in ("policy_loss", "value_loss")}
+
+    def _appraisal(self, states: Tensor, actions: Tensor, next_states: Tensor) -> list[Tensor]:
+        outputs = self.model(states)
+        log_probs = self._distribution(outputs).log_prob(actions)
+        return [log_probs, outputs["value"], self.model(next_states)["value"]]
+
     def cut_episodes_short(self) -> None:
         """Note that the next rollout does not continue the one before."""
         self._waiting = self._waiting and self._waiting.cut_short()
 
     def train(
-        self, batch: Batch, part: int | None = None, imitates: bool = False
+        self, batch: Batch, part: int | None = None, imitates: bool = False, replays: bool = False
     ) -> dict[str, float]:
         """Make `epochs` shuffled passes, about `part` steps an update, and return the metrics.
 
-        To imitate is to make one pass in which every action counts as a good one.
+        To imitate is to make one pass in which every action counts as a good one. A replay gets one
+        pass too, and its steps have been counted in the moments already.
         """
         c, size = self.config, len(batch.returns)
         if not np.abs(batch.returns).max() < _MAX_RETURN:
@@ -115,10 +138,10 @@ class A2CAgent:
         if c.normalize_advantages and size > 1:
             centred = batch.advantages - batch.advantages.mean()
             batch = batch._replace(advantages=centred / (centred.std() + np.float32(1e-8)))
-        if self._return_moments and self._trains_critic(imitates):
+        if self._return_moments and self._trains_critic(imitates) and not replays:
             self._return_moments.observe(batch.returns)
         reports, update = [], self._imitate if imitates else self._update
-        for _ in range(1 if imitates else c.epochs):
+        for _ in range(1 if imitates or replays else c.epochs):
             for indices in minibatches(size, part or size, self._unroll, self._learning_rng):
                 states, *rest = batch.rows(indices)
                 inputs = network_inputs(states, self._unroll)
@@ -126,7 +149,7 @@ class A2CAgent:
         metrics |= {name: float(np.mean([r[name] for r in reports])) for name in reports[0]}
         if not math.isfinite(metrics["loss"]):
             raise DivergedError(self.steps)
-        if self._observation_moments:  # last, so that the ratios above began at 1
+        if self._observation_moments and not replays:  # last, so that the ratios above began at 1
             self._observation_moments.observe(seen_in(batch.states))
         return metrics
 

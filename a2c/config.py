@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from a2c.presets import PRESETS, preset_values
-from envs.config import STARCRAFT, STARCRAFT_NETWORKS, EnvConfig
+from envs.config import DISCRETE_EPSILON, STARCRAFT, STARCRAFT_NETWORKS, TEAM, EnvConfig
 from envs.sc2 import maps
 from envs.sc2.resolution import width_and_height
 from rlcore.config import parse_path
@@ -19,10 +19,7 @@ ALGORITHMS = ("a2c", "ppo", "reinforce")
 MAX_FULLY_CONV_SIDE = 84  # its hidden layer then has 135 million weights
 _PPO = (lambda c: c.algo == "ppo", "--algo=ppo")
 _BOOTSTRAPPING = (lambda c: c.algo != "reinforce", "--algo=a2c or ppo")
-_DISCRETE = (
-    lambda c: c.test_ep == 0 or c.spaces["actions"]["type"] == "Discrete",
-    "a Discrete action space",
-)
+_CENTRAL = (lambda c: c.central_critic, "--central_critic")
 
 
 @dataclass(frozen=True)
@@ -39,11 +36,17 @@ class Config(EnvConfig):
     overlap: bool = setting(False, FIXED, "Play the next round while learning from this one.")
     recurrent: bool = setting(False, FIXED, "Give the network a memory: an LSTM, which on "
                               "StarCraft is convolutional.", shapes_weights=True)
+    central_critic: bool = setting(
+        False, FIXED, "Give each player its own actor, and all one critic of the global state.",
+        needs=TEAM, shapes_weights=True)
+    episode_replay: int = setting(
+        0, FIXED, "Keep this many steps of recent episodes and as many of successful ones, and "
+        "learn from them too.", low=0, needs=_CENTRAL)
 
     greedy: bool = setting(False, PLAN, "In evaluation and play, take the likeliest action rather "
                            "than draw one.", in_play=True)
     test_ep: float = setting(0.0, PLAN, "Epsilon in evaluation and play.", low=0, high=1,
-                             needs=_DISCRETE, in_play=True)
+                             needs=DISCRETE_EPSILON, in_play=True)
 
     gae_lambda: float = setting(0.95, TUNABLE, "Lambda of the advantages; 1 gives n-step returns.",
                                 low=0, high=1, needs=_BOOTSTRAPPING)
@@ -70,6 +73,8 @@ class Config(EnvConfig):
         super().__post_init__()
         if self.recurrent and self.algo == "reinforce":
             raise UsageError("--recurrent needs --algo=a2c or ppo.")
+        if self.central_critic and (self.has_pixels or self.recurrent):
+            raise UsageError("--central_critic takes vectors, and neither pixels nor --recurrent.")
         width, height = width_and_height(self.res)
         if self.network == "fully_conv" and width * height > MAX_FULLY_CONV_SIDE**2:
             raise UsageError(f"--network=fully_conv takes a --res of up to {MAX_FULLY_CONV_SIDE}.")
@@ -78,6 +83,10 @@ class Config(EnvConfig):
     @property
     def samples_in_play(self) -> bool:
         return not self.greedy
+
+    @property
+    def sees_global_state(self) -> bool:
+        return self.central_critic and self.is_team
 
     @property
     def takes_turns(self) -> bool:

@@ -8,7 +8,7 @@ from a2c.config import Config
 from a2c.memory import rollout_bytes
 from a2c.runner import A2CRunner
 from envs import GymEnvironment
-from envs.preprocessing import preprocessor_for
+from envs.vector import describe_games
 from rlcore import agent_file, backend
 from rlcore.interfaces import NEW_EPISODES, Chunk, Games, Round, State
 from rlcore.machine import format_bytes
@@ -41,17 +41,18 @@ class Learner:
         c, weights = self.config, self.agent.model.count_params()
         algo, device = _NAMES[c.algo], backend.describe_device(c)
         algo = f"recurrent {algo}" if c.recurrent else algo
+        algo += " with a central critic" if c.central_critic else ""
         cloning = f"{c.cloning_steps:,} steps from {c.demonstrations} come first"
         if c.cloning_steps >= c.max_step:
             cloning += ", and --max_step leaves none for reinforcement learning"
         return {
             **({"Cloning": cloning} if self.cloning.is_due else {}),
-            "Game": f"{c.env_name}, {c.envs} at once, seen as {preprocessor_for(c)}",
+            "Game": describe_games(c),
             "Agent": f"{algo}, preset {c.model}, {weights:,} weights, seed {c.random_seed}",
             "Needs": f"up to {format_bytes(rollout_bytes(c))} of memory for rollouts of "
-            f"{c.envs * c.steps_per_batch:,} steps",
+            f"{c.seats * c.steps_per_batch:,} steps",
             "Schedules": f"rate {c.learning_rate_at(self.step):.3g}",
-            "Device": f"{device}; {self.environment.workers} worker process(es)",
+            "Device": self.environment.describe_beside(device),
         }
 
     def diagnostics(self, games: Games) -> dict[str, float]:
@@ -59,6 +60,9 @@ class Learner:
 
     def agent_file(self) -> bytes:
         return agent_file.to_bytes(self.agent.model, self.config, self.step)
+
+    def other_files(self) -> dict[str, bytes]:
+        return {}
 
     def list_state(self) -> State:
         return {

@@ -21,11 +21,17 @@ def rollout_bytes(config: Config) -> int:
     if config.is_starcraft:
         waiting = min(waiting, maps.find(config.env_name).loops // config.step_mul)
     steps = config.steps_per_batch + waiting
-    return _COPIES * config.envs * steps * (state + _BYTES_BESIDE_STATE)
+    replayed = 2 * config.episode_replay  # two pools
+    return _COPIES * (config.seats * steps + replayed) * (state + _BYTES_BESIDE_STATE)
 
 
 def check_fits(config: Config) -> None:
     needed, free = rollout_bytes(config), machine.free_memory_bytes()
+    if needed > free and config.episode_replay:
+        raise UsageError(
+            f"--episode_replay={config.episode_replay} and the rollouts need "
+            f"{machine.format_bytes(needed)}, but {machine.format_bytes(free)} is free."
+        )
     if needed > free:
         length = "--horizon" if config.algo == "reinforce" else "--steps_per_batch"
         raise UsageError(

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from a2c.central import central_layers
 from a2c.config import Config
 from a2c.recurrence import memory_shape
-from envs.preprocessing import Preprocessor
+from envs.preprocessing import CentralPreprocessor, Preprocessor
 from rlcore.backend import Tensor, keras
 from rlcore.lstm import Memory
 from rlcore.moments import Moments
@@ -39,7 +40,7 @@ def build_network(config: Config) -> keras.Model:
 def _gymnasium_layers(
     config: Config, rng: np.random.Generator, memory: Memory | None
 ) -> tuple[Tensor, dict[str, Tensor]]:
-    screen = Preprocessor(config)
+    screen = (CentralPreprocessor if config.sees_global_state else Preprocessor)(config)
     states = keras.Input(
         (config.history_length, *screen.shape), dtype=screen.dtype.name, name="seen"
     )
@@ -51,17 +52,24 @@ def _gymnasium_layers(
         torso = Torso(ARCHITECTURES[config.network], rng, config.cnn_format, prefix)
         return torso.hidden(torso.features(seen, screen.input_scale), "hidden")
 
-    actor = hidden_layer("")
-    # Convolutions are dear, so they are shared. A small critic learns better on its own.
-    critic = hidden_layer("critic_") if config.network == "mlp" else actor
-    if memory:
-        recalled = memory.recall(actor)
-        actor, critic = (layers.Concatenate()([own, recalled]) for own in (actor, critic))
-    outputs = {"value": near_zero_dense(1, rng, "value")(critic)}
-    if config.spaces["actions"]["type"] == "Discrete":
-        return states, outputs | {"logits": near_zero_dense(config.action_count, rng, "pi")(actor)}
-    mean = near_zero_dense(len(config.spaces["actions"]["low"]), rng, "pi")(actor)
-    return states, outputs | {"mean": mean, "log_std": LogStd(name="log_std")(mean)}
+    actions = config.spaces["actions"]
+    is_discrete = actions["type"] == "Discrete"
+    size = config.action_count if is_discrete else len(actions["low"])
+    if config.sees_global_state:
+        pi, critic = central_layers(config, rng, states, seen, size)
+        value = near_zero_dense(1, rng, "value")(critic)
+    else:
+        actor = hidden_layer("")
+        # Convolutions are dear, so they are shared. A small critic learns better on its own.
+        critic = hidden_layer("critic_") if config.network == "mlp" else actor
+        if memory:
+            recalled = memory.recall(actor)
+            actor, critic = (layers.Concatenate()([own, recalled]) for own in (actor, critic))
+        value = near_zero_dense(1, rng, "value")(critic)
+        pi = near_zero_dense(size, rng, "pi")(actor)
+    if is_discrete:
+        return states, {"value": value, "logits": pi}
+    return states, {"value": value, "mean": pi, "log_std": LogStd(name="log_std")(pi)}
 
 
 @keras.saving.register_keras_serializable("extralife")

@@ -60,7 +60,7 @@ class PlainHistory(History):
 class RecurrentHistory(PlainHistory):
     def __init__(self, config: Config) -> None:
         super().__init__(config)
-        self._memory = np.zeros((config.envs, *memory_shape(config)), np.float32)
+        self._memory = np.zeros((config.seats, *memory_shape(config)), np.float32)
 
     def remember(self, outputs: dict[str, np.ndarray], games: Any = slice(None)) -> None:
         self._memory[games] = outputs["memory"]

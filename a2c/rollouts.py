@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from a2c.recurrence import has_memory
-from rlcore.returns import generalized_advantages
+from rlcore.returns import generalized_advantages, v_trace
 
 
 class Rollout(NamedTuple):
@@ -20,7 +20,7 @@ class Rollout(NamedTuple):
     discounts: np.ndarray  # 0 after a terminal step
     next_values: np.ndarray  # of the true successor, which is not the next state after a reset
     lasts: np.ndarray  # no reward after this step belongs to its return
-    unlearned: np.ndarray  # False where the game crashed, and once a step has been learned from
+    unlearned: np.ndarray  # False after a crash, for an absent player, and once learned from
 
     def cut_short(self) -> "Rollout":
         """Truncate the episodes at the final step, as the next rollout will not continue them."""
@@ -64,6 +64,29 @@ def monte_carlo_batch(
     rest = rollout._replace(unlearned=rollout.unlearned & ~chosen)
     is_needed = np.logical_or.accumulate(rest.unlearned.any(axis=1))
     return _batch(rollout, 1.0, chosen), Rollout(*(column[is_needed] for column in rest))
+
+
+def replayed_batch(
+    episodes: list[np.ndarray], log_probs: np.ndarray, values: np.ndarray, next_values: np.ndarray
+) -> Batch:
+    """Correct old episodes for today's policy, which gave these numbers for their steps in a row.
+
+    A return depends on every player's actions, so the ratio is that of the joint action.
+    """
+    batches, ends = [], np.cumsum([episode.size for episode in episodes])
+    for episode, end in zip(episodes, ends, strict=True):
+        log_prob, v_tm1, v_t = (
+            column[end - episode.size : end].reshape(episode.shape)
+            for column in (log_probs, values, next_values)
+        )
+        present = episode["present"]
+        joint = ((log_prob - episode["log_prob"]) * present).sum(axis=1, keepdims=True)
+        rho = np.exp(np.minimum(joint, 0)) * present  # 0 ends the trace of a player who has left
+        returns, advantages = v_trace(v_tm1, episode["reward"], episode["discount"], v_t, rho)
+        targets = (column.astype(np.float32) for column in (advantages, returns))
+        columns = episode["state"], episode["action"], log_prob, *targets
+        batches.append([column[present] for column in columns])
+    return Batch(*map(np.concatenate, zip(*batches, strict=True)))
 
 
 def _batch(rollout: Rollout, lambda_: float, chosen: np.ndarray) -> Batch:

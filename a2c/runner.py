@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from a2c.agent import A2CAgent
+from a2c.episodes import EpisodeReplay
 from a2c.recurrence import history_for
 from a2c.rollouts import Rollout
 from envs import GymEnvironment
 from rlcore.backend import write_scalars
 from rlcore.interfaces import Round, State
+from rlcore.tally import Tally
 
 
 class A2CRunner:
@@ -31,13 +33,15 @@ class A2CRunner:
         self._games_are_under_way = False
         self._pending: Rollout | None = None  # with overlap: played, and not yet learned from
         self._learner_thread = ThreadPoolExecutor(1, "learner")
-        self._latest_scores = np.full(envs.num_envs, np.nan)
+        self._latest_scores = np.full(envs.num_envs // envs.players, np.nan)
+        self._replay = EpisodeReplay(agent.config) if agent.config.episode_replay else None
         self._score_sum, self._episodes = 0.0, 0
 
     def reset(self) -> None:
         """Begin new games. Those in progress count as truncated."""
-        # A seed of its own for each step, so that a resumed run does not repeat its games.
-        seed = self.agent.config.random_seed + (self.agent.steps + self._episodes) * 2**32
+        seed = self.agent.config.games_seed(self.agent.steps + self._episodes)
+        if self._replay:
+            self._replay.begin()
         self._history.reset()
         self._history.add(self.envs.reset(seed=seed)[0])
         self._games_are_under_way = True
@@ -53,7 +57,7 @@ class A2CRunner:
         earlier, self._pending = self._pending, None
         learning = earlier and self._learner_thread.submit(self.agent.learn, earlier)
         try:
-            rollout, scores = self._play()
+            rollout, tally = self._play()
         finally:
             metrics = learning.result() if learning else {}
         if self.train:
@@ -61,20 +65,22 @@ class A2CRunner:
                 self._pending = rollout
             else:
                 metrics = self.agent.learn(rollout)
+            if self._replay and (episodes := self._replay.sample(rollout.rewards.size)):
+                metrics |= self.agent.learn_from_episodes(episodes)
             self.agent.steps += rollout.rewards.size
             self.agent.update_actor()
         if len(latest := self._latest_scores[~np.isnan(self._latest_scores)]):
             metrics |= {"worker_mean_score": latest.mean(), "worker_best_score": latest.max()}
-        self._write_summaries(metrics, scores)
+        self._write_summaries(metrics, tally.scores)
         actions = rollout.actions[..., 0] if self.agent.config.is_starcraft else rollout.actions
-        return Round(metrics, scores, actions)
+        return Round(metrics, tally.scores, actions, tally.stats)
 
     def get_mean_score(self) -> float:
         """Return the mean score of all the episodes that have ended, or NaN before the first."""
         return self._score_sum / self._episodes if self._episodes else math.nan
 
-    def _play(self) -> tuple[Rollout, list[float]]:
-        c, steps, scores = self.agent.config, [], []
+    def _play(self) -> tuple[Rollout, Tally]:
+        c, steps, tally = self.agent.config, [], Tally(self.envs)
         self._games_are_under_way = False  # a failure would leave the games out of step
         for _ in range(self.n_steps):
             states = self._history.get()
@@ -82,9 +88,10 @@ class A2CRunner:
             actions, log_probs, values = drawn["action"], drawn["log_prob"], drawn["value"]
             self._history.remember(drawn)
             screens, rewards, terminated, truncated, info = self.envs.step(actions)
-            ended, crashed = terminated | truncated, info["crashed"]
+            crashed, absent = info["crashed"], info["absent"]
+            ended = terminated | truncated | absent
             terminal = terminated | info["life_lost"]
-            final_values = np.zeros_like(values)
+            final_values, final_states = np.zeros_like(values), states[:0]
             if (cut := truncated & ~terminal).any():  # it had a future, which the critic estimates
                 final_states = self._history.peek(np.stack(info["final_obs"][cut]), cut)
                 final_values[cut] = self.agent.get_value(final_states)
@@ -92,20 +99,26 @@ class A2CRunner:
             rewards = np.clip(rewards, c.min_reward, c.max_reward)
             # After a crash the state stands for itself, undiscounted, so its TD error is 0.
             discounts = np.where(terminal, 0, np.where(crashed, 1, self.discount))
-            outcome = rewards, discounts, final_values, ended | terminal, ~crashed
+            outcome = rewards, discounts, final_values, ended | terminal, ~(crashed | absent)
             steps.append((states, actions, log_probs, values, *outcome))
-            scores += self._record_scores(info["score"], ended & ~crashed)
+            tally.add(info)
+            if self._replay:
+                next_states = self._history.get().copy()
+                next_states[cut] = final_states
+                played = dict(state=states, action=actions, log_prob=log_probs, present=~absent)
+                after = dict(reward=rewards, discount=discounts, next_state=next_states)
+                self._replay.add(info["game_over"], **played, **after)
         self._games_are_under_way = True
+        self._record_scores(tally)
         rollout = Rollout(*(np.stack(column) for column in zip(*steps, strict=True)))
         following = np.vstack([rollout.values[1:], self.agent.get_value(self._history.get())])
         next_values = np.where(rollout.lasts, rollout.next_values, following)
-        return rollout._replace(next_values=next_values), scores
+        return rollout._replace(next_values=next_values), tally
 
-    def _record_scores(self, scores: np.ndarray, finished: np.ndarray) -> list[float]:
-        self._latest_scores[finished] = scores[finished]
-        self._score_sum += float(scores[finished].sum())
-        self._episodes += int(finished.sum())
-        return list(scores[finished].tolist())
+    def _record_scores(self, tally: Tally) -> None:
+        self._latest_scores[tally.games] = tally.scores
+        self._score_sum += sum(tally.scores)
+        self._episodes += len(tally.scores)
 
     def _write_summaries(self, metrics: dict[str, float], scores: list[float]) -> None:
         if self.summary_writer is not None:
@@ -120,6 +133,7 @@ class A2CRunner:
             "games": games,
             "history": self._history.get(),
             "pending": self._pending,
+            "episodes": self._replay and self._replay.list_state(),
             "scores": [self._latest_scores.copy(), self._score_sum, self._episodes],
         }
 
@@ -128,6 +142,8 @@ class A2CRunner:
         self._history.restore(state["history"])
         self._pending = state["pending"] and Rollout(*state["pending"])
         self._latest_scores, self._score_sum, self._episodes = state["scores"]
+        if self._replay:
+            self._replay.restore_state(state["episodes"])
         self._games_are_under_way = state["games"] is not None
         if self._games_are_under_way:
             self.envs.restore_state(state["games"])

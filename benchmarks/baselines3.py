@@ -1,6 +1,6 @@
 """Prints Stable-Baselines3's steady steps per second. `compare.py` runs it in another environment.
 
-The settings equal those of extralife's `nature` and `paper` presets.
+The settings equal those of extralife's presets that `compare.py` names.
 """
 
 import argparse
@@ -11,8 +11,8 @@ from typing import Any
 import ale_py
 import gymnasium
 import torch
-from stable_baselines3 import A2C, DQN, PPO
-from stable_baselines3.common.env_util import make_atari_env
+from stable_baselines3 import A2C, DDPG, DQN, PPO, TD3
+from stable_baselines3.common.env_util import make_atari_env, make_vec_env
 from stable_baselines3.common.vec_env import VecFrameStack
 
 _WARM_UP_SECONDS = 8
@@ -34,6 +34,18 @@ RECIPES: dict[str, tuple[Any, int, dict[str, Any]]] = {
     ),
     "a2c": (A2C, 16, dict(ent_coef=0.01, vf_coef=0.25)),
     "ppo": (PPO, 8, dict(n_steps=128, n_epochs=4, batch_size=256, clip_range=0.1, ent_coef=0.01)),
+    "ddpg": (
+        DDPG,
+        8,
+        dict(
+            learning_starts=1000,
+            batch_size=128,
+            gradient_steps=4,  # one for every 2 of the 8 games' steps
+            n_steps=3,
+            policy_kwargs=dict(net_arch=[128, 128]),
+        ),
+    ),
+    "td3": (TD3, 1, dict(learning_starts=1000, batch_size=100)),
 }
 
 
@@ -45,8 +57,11 @@ def main() -> None:
     options = parser.parse_args()
     gymnasium.register_envs(ale_py)
     algorithm, games, settings = RECIPES[options.algo]
-    env = VecFrameStack(make_atari_env(options.env_name, games), 4)
-    model = algorithm("CnnPolicy", env, **settings)
+    if algorithm in (DDPG, TD3):
+        policy, env = "MlpPolicy", make_vec_env(options.env_name, games)
+    else:
+        policy, env = "CnnPolicy", VecFrameStack(make_atari_env(options.env_name, games), 4)
+    model = algorithm(policy, env, **settings)
 
     def train_for(seconds: float) -> float:
         """Whole rounds only, so that both playing and learning count in full."""

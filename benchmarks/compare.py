@@ -21,6 +21,8 @@ CASES = {
     "DQN, nature": ([GAME, "--model=nature", "--memory_size=50000"], "dqn"),
     "A2C, paper": ([GAME, "--algo=a2c", "--model=paper"], "a2c"),
     "PPO, paper": ([GAME, "--algo=ppo", "--model=paper"], "ppo"),
+    "DDPG, fast": (["--env_name=Pendulum-v1", "--algo=ddpg"], "ddpg"),
+    "TD3, paper": (["--env_name=Pendulum-v1", "--algo=td3", "--model=paper"], "td3"),
     "Default, Breakout-v0": (["--env_name=Breakout-v0"], None),
     "Default, Pong": (["--env_name=PongNoFrameskip-v4"], None),
 }
@@ -39,14 +41,19 @@ def main() -> None:
     parser.add_argument("python", help="an interpreter that has Stable-Baselines3")
     parser.add_argument("--seconds", type=float, default=30, help="of each measurement")
     parser.add_argument("--repeats", type=int, default=1, help="the median is printed")
+    parser.add_argument("--only", default="", help="run the cases whose names hold this")
     options = parser.parse_args()
     seconds = f"--seconds={options.seconds}"
     print(f"{'steps/s':<22}{'SB3':>6}{'ours':>7}{'ratio':>7}", *(f"{part:>9}" for part in PARTS))
     for name, (flags, algo) in CASES.items():
+        if options.only not in name:
+            continue
         theirs, ours = [], []
         for _ in range(options.repeats):
             if algo:
-                theirs.append(run(options.python, "baselines3.py", algo, GAME, seconds)["speed"])
+                theirs.append(
+                    run(options.python, "baselines3.py", algo, flags[0], seconds)["speed"]
+                )
             ours.append(run(sys.executable, "time_spent.py", seconds, *flags))
         speed = statistics.median(one["speed"] for one in ours)
         baseline = statistics.median(theirs) if theirs else None

@@ -1,4 +1,4 @@
-"""Trains on an Atari game for a while, and prints the steady speed and where the cores' time goes.
+"""Trains for a while, and prints the steady speed and where the cores' time goes.
 
     python benchmarks/time_spent.py --env_name=Breakout-v0 --seconds=40
 
@@ -25,6 +25,7 @@ import numpy as np
 import psutil
 
 import a2c.config
+import ddpg.config
 import dqn.config
 from envs import GymEnvironment
 from envs.lookup import env_maker
@@ -33,6 +34,7 @@ from rlcore import machine
 from rlcore.streams import redirected
 
 _WARM_UP_SECONDS = 8  # for tracing, and for learning to start
+_FAMILIES = {"dqn": dqn.config, "ddpg": ddpg.config, "td3": ddpg.config}
 _EMULATOR_CALLS = ("act", "reset_game", "getScreenRGB", "getScreenGrayscale")
 
 
@@ -46,11 +48,14 @@ def timed(function: Callable[..., Any], totals: Any, key: Any) -> Callable[..., 
     return call
 
 
-class TimedEmulator:
-    """Adds the time in the emulator to a file, which the parent process can read."""
+def shared_total(folder: str, owner: object) -> Any:
+    """Return a number in a file, which the parent process can read."""
+    return np.memmap(Path(folder, f"{os.getpid()}-{id(owner)}.time"), float, "w+", shape=1).data
 
+
+class TimedEmulator:
     def __init__(self, ale: Any, folder: str) -> None:
-        total = np.memmap(Path(folder, f"{os.getpid()}-{id(self)}.time"), float, "w+", shape=1).data
+        total = shared_total(folder, self)
         for name in (name for name in dir(ale) if not name.startswith("_")):
             method = getattr(ale, name)
             setattr(self, name, timed(method, total, 0) if name in _EMULATOR_CALLS else method)
@@ -58,7 +63,10 @@ class TimedEmulator:
 
 def make_timed_game(make_env: Callable[[], Any], folder: str) -> Any:
     env = make_env()
-    env.ale = TimedEmulator(env.ale, folder)
+    if hasattr(env, "ale"):
+        env.ale = TimedEmulator(env.ale, folder)
+    else:
+        env.step = timed(env.step, shared_total(folder, env), 0)
     return env
 
 
@@ -92,6 +100,7 @@ class NetworkCalls:
 
 def timed_learner(config: Any, games: GymEnvironment, totals: Any, calls: NetworkCalls) -> Any:
     learner: Any
+    agent: Any
     if config.algo == "dqn":
         from dqn.agent import Agent
         from rlcore import backend
@@ -100,6 +109,12 @@ def timed_learner(config: Any, games: GymEnvironment, totals: Any, calls: Networ
         learner.memory.sample = timed(learner.memory.sample, totals, "sampling")
         calls.watch(backend, "to_device", "update")
         parts = {"_actor_q_values": "acting", "_target_q_values": "update", "_update": "update"}
+    elif isinstance(config, ddpg.config.Config):
+        from ddpg.agent import Agent as ContinuousAgent
+
+        learner = agent = ContinuousAgent(config, games)
+        learner.memory.sample = timed(learner.memory.sample, totals, "sampling")
+        parts = {"_act": "acting", "_update_critics": "update", "_update_all": "update"}
     else:
         from a2c.learner import Learner
 
@@ -124,8 +139,8 @@ def read_clocks(step: int, totals: dict[str, float], folder: str) -> collections
 def measure(seconds: float, settings: dict[str, str]) -> dict[str, Any]:
     """Return the steps per second, and the share of all the cores' time that each part takes."""
     with tempfile.TemporaryDirectory() as folder:
-        family = dqn.config if settings.get("algo", "dqn") == "dqn" else a2c.config
-        early: Any = {"learn_start": 1000} if family is dqn.config else {}
+        family = _FAMILIES.get(settings.get("algo", "dqn"), a2c.config)
+        early: Any = {"learn_start": 1000} if family is not a2c.config else {}
         config = family.get_config(run_dir=f"{folder}/run", test_step=0, **early | settings)
         make_env = functools.partial(make_timed_game, env_maker(config.env_name), folder)
         config = dataclasses.replace(

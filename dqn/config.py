@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from dqn.layer_sizes import LayerSizes, parse_layer_sizes
-from envs.config import EnvConfig
+from dqn.replay_config import ReplayConfig
+from envs.config import TEAM
 from envs.sc2 import maps
 from rlcore.config import MAX_WEIGHTS
 from rlcore.errors import UsageError
@@ -126,7 +127,6 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 _HUBER = (lambda c: c.loss == "huber", "--loss=huber")
-_PRIORITIZED = (lambda c: c.prioritized, "--prioritized")
 _Q_MAP_LAYOUTS = ("lean", "broad")
 _MAX_SUBPOLICIES = 32
 
@@ -143,7 +143,7 @@ def _parse_subpolicies(value: Any) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Config(EnvConfig):
+class Config(ReplayConfig):
     # fmt: off
     algo: str = setting("dqn", FIXED, "The algorithm.", choices=("dqn",))
     model: str = setting("fast", FIXED, "The preset that gives the other settings their defaults.",
@@ -158,7 +158,8 @@ class Config(EnvConfig):
         "them should play next.", parse=_parse_subpolicies, shapes_weights=True)
     subpolicy_steps: int = setting(8, FIXED, "Steps that a chosen sub-policy plays.", low=1,
                                    high=1000, needs=(lambda c: c.subpolicies, "--subpolicies"))
-    prioritized: bool = setting(False, FIXED, "Replay transitions with large errors more often.")
+    rivals: bool = setting(False, FIXED, "Make each player an agent of its own, not one team.",
+                           needs=TEAM, shapes_weights=True)
     average_steps: int = setting(
         0, FIXED, "Evaluate, play and save a moving average of the weights over about this many "
         "agent steps; 0 for the latest weights.", low=0)
@@ -174,27 +175,16 @@ class Config(EnvConfig):
     double_q: bool = setting(False, TUNABLE, "Let the online network choose the target's action.")
     munchausen: float = setting(
         0.0, TUNABLE, "Alpha of Munchausen targets, usually 0.9; 0 for plain ones.", low=0, high=1)
-    n_step: int = setting(5, TUNABLE, "Rewards summed before bootstrapping.", low=1, high=1000)
     loss: str = setting("squared", TUNABLE, "The loss.", choices=("squared", "huber"))
     min_delta: float = setting(-1, TUNABLE, "The Huber loss is linear below this error.",
                                high=0, needs=_HUBER)
     max_delta: float = setting(1, TUNABLE, "The Huber loss is linear above this error.",
                                low=0, needs=_HUBER)
-    memory_size: int = setting(250_000, TUNABLE, "Transitions in the replay.", low=1)
-    batch_size: int = setting(64, TUNABLE, "Transitions in an update.", low=1, high=16_384)
-    train_frequency: int = setting(32, TUNABLE, "Agent steps per update.", low=1)
-    learn_start: int = setting(10_000, TUNABLE, "Transitions to collect before learning.", low=0)
     target_q_update_step: int = setting(
         2_000, TUNABLE, "Agent steps between copies to the target network.", low=1)
     ep_start: float = setting(1.0, TUNABLE, "Epsilon until learning starts.", low=0, high=1)
     ep_end: float = setting(0.01, TUNABLE, "The final epsilon.", low=0, high=1)
     ep_end_t: int = setting(50_000, TUNABLE, "Agent steps over which epsilon falls.", low=1)
-    priority_exponent: float = setting(0.6, TUNABLE, "Alpha: 0 is uniform replay.",
-                                       low=0, high=2, needs=_PRIORITIZED)
-    importance_start: float = setting(0.4, TUNABLE, "The first beta of the importance weights.",
-                                      low=0, high=1, needs=_PRIORITIZED)
-    importance_end_t: int = setting(2_000_000, TUNABLE, "Agent steps over which beta rises to 1.",
-                                    low=1, needs=_PRIORITIZED)
     # fmt: on
 
     def __post_init__(self) -> None:
@@ -203,6 +193,10 @@ class Config(EnvConfig):
             maps.check_script(script, self.env_name)
         if self.subpolicies and self.spaces["actions"]["type"] != "Discrete" and self.test_ep:
             raise UsageError("--test_ep draws random actions, which needs a Discrete action space.")
+        if self.subpolicies and self.is_team:
+            raise UsageError("--subpolicies needs an environment of one player.")
+        if self.rivals and self.save_weight:
+            raise UsageError("--save_weight holds one agent. Give it when playing a rival's file.")
         if self.subpolicies and self.save_weight:
             raise UsageError("--save_weight cannot hold sub-policies. The .keras files do.")
         if self.has_q_maps and self.layout not in _Q_MAP_LAYOUTS:
@@ -213,7 +207,7 @@ class Config(EnvConfig):
         if self.spaces["actions"]["type"] == "Box" and not self.subpolicies:
             raise UsageError(
                 f"DQN needs a Discrete action space, but {self.env_name} has "
-                f"{self.spaces['actions']['type']}. Use --algo=ppo."
+                f"{self.spaces['actions']['type']}. Use --algo=ddpg or --algo=ppo."
             )
         screen = self.screen_height, self.screen_width
         if self.layers:
@@ -231,6 +225,18 @@ class Config(EnvConfig):
     @property
     def has_q_maps(self) -> bool:
         return self.is_starcraft and not self.subpolicies
+
+    @property
+    def takes_stretches(self) -> bool:
+        return bool(self.subpolicies)
+
+    @property
+    def memories(self) -> int:
+        return self.players if self.rivals else 1
+
+    @property
+    def seats(self) -> int:
+        return super().seats // self.memories
 
     @property
     def is_mostly_learning(self) -> bool:

@@ -19,7 +19,7 @@ def collect_held_out_states(games: Games, config: Config) -> np.ndarray:
     while len(states) < _STATES:
         for _ in range(_STEPS_APART):
             actions = rng.integers(games.single_action_space.n, size=games.num_envs)
-            screens, _, terminated, truncated, _ = games.step(actions)
-            history.add(screens, terminated | truncated)
+            screens, _, terminated, truncated, info = games.step(actions)
+            history.add(screens, terminated | truncated | info["absent"])
         states.extend(history.get())
     return np.stack(states[:_STATES])

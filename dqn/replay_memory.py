@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dqn.config import Config
 from dqn.priorities import Priorities
+from dqn.replay_config import ReplayConfig
 from envs.preprocessing import preprocessor_for
 from rlcore import machine
 from rlcore.errors import UsageError
@@ -23,17 +23,20 @@ from rlcore.seeding import generator
 
 _CHUNK_BYTES = 8_000_000
 _PROGRAM_BYTES = 1_200_000_000  # TensorFlow, the networks and the workers
-_STEP = np.dtype(
-    [
-        ("action", np.int32),
+
+
+def _step_type(config: ReplayConfig) -> np.dtype[Any]:
+    actions = config.spaces["actions"]
+    is_continuous = actions["type"] == "Box" and not config.takes_stretches
+    fields: list[Any] = [
+        ("action", np.float32, (len(actions["low"]),)) if is_continuous else ("action", np.int32),
         ("reward", np.float32),
         ("terminal", bool),  # the return ends here: the game is over or a life is lost
         ("ended", bool),  # the screen is the next game's first; the true one is in `_finals`
-        ("played", bool),  # False if the row only brings the first screens of new games
+        ("played", bool),  # False if this only brings a game's first screen, or an absent player's
         ("age", np.uint8),  # screens of this game before this one, as far as a state reaches
     ]
-)
-_STRETCH = np.dtype([*_STEP.descr, ("duration", np.uint16)])  # a sub-policy's, in game steps
+    return np.dtype([*fields, ("duration", np.uint16)] if config.takes_stretches else fields)
 
 
 class Batch(NamedTuple):
@@ -48,15 +51,15 @@ class Batch(NamedTuple):
 
 
 class ReplayMemory:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: ReplayConfig) -> None:
         check_fits(config)
         self._config = config
         self._rng = generator(config.random_seed, "replay")
         self._held_back: list[tuple[Any, ...]] | None = None
-        self._step_type = _STRETCH if config.subpolicies else _STEP
+        self._step_type = _step_type(config)
         screen = preprocessor_for(config)
         self._rounds_screens = screen.dtype != screen.stored_dtype  # an old agent's are floats
-        self._allocate(config.envs, screen.shape, screen.stored_dtype)
+        self._allocate(config.seats, screen.shape, screen.stored_dtype)
 
     def _allocate(self, games: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
         self._games, self._capacity = games, self._config.memory_size // games
@@ -82,13 +85,16 @@ class ReplayMemory:
         final_screens: Any = None,
         lives_lost: np.ndarray | None = None,
         durations: np.ndarray | None = None,
+        absent: np.ndarray | None = None,
     ) -> None:
         """Store one step of every game: the actions, and the rewards and screens they led to.
 
         Where a game has ended, `screens` begins the next one and `final_screens` has its last.
+        The step of a player who was `absent` is never sampled.
         """
         steps = np.zeros(len(screens), self._step_type)
-        steps["action"], steps["reward"], steps["played"] = actions, rewards, True
+        steps["action"], steps["reward"] = actions, rewards
+        steps["played"] = True if absent is None else ~absent
         steps["terminal"] = np.logical_or(terminals, False if lives_lost is None else lives_lost)
         steps["ended"] = np.logical_or(terminals, False if truncations is None else truncations)
         if durations is not None:
@@ -160,14 +166,17 @@ class ReplayMemory:
         """Tell whether it can be sampled, and has that many transitions or no room for more."""
         is_full = self._next_row - self.oldest_row == self._capacity
         rows = reversed(range(self._first_drawable_row, self._next_row))
-        can_sample = any(self._steps["played"][row % self._capacity, 0] for row in rows)
+        can_sample = any(self._steps["played"][row % self._capacity].any() for row in rows)
         return (self.count >= transitions or is_full) and can_sample
 
-    def sample(self, importance: float = 1.0) -> Batch:
-        """Draw `batch_size` n-step transitions. `importance` is prioritised replay's beta."""
+    def sample(self, importance: float = 1.0, batches: int = 1) -> Batch:
+        """Draw `batch_size` n-step transitions. `importance` is prioritised replay's beta.
+
+        Of several batches drawn at once, the i-th is every `batches`-th row from row i.
+        """
         if not self.holds(1):
             raise ValueError("The replay memory holds no whole transition yet.")
-        size = self._config.batch_size
+        size = self._config.batch_size * batches
         if self._priorities:
             slots, weights = self._priorities.draw(size, importance, self._rng)
         else:
@@ -184,7 +193,7 @@ class ReplayMemory:
             steps["terminal"],
             steps["ended"] | is_missing[:, 1:],
             self._config.discount,
-            steps["duration"] if self._config.subpolicies else 1,
+            steps["duration"] if self._config.takes_stretches else 1,
         )
         last = steps[np.arange(size), lengths - 1]
         next_states = self._states_after(rows + lengths - 1, games, last["ended"])
@@ -198,13 +207,12 @@ class ReplayMemory:
             self._priorities.update(slots, td_errors)
 
     def _draw_uniformly(self, size: int) -> np.ndarray:
-        places = np.empty(0, np.int64)
-        while len(places) < size:
-            drawn = (
-                self._rng.integers(self._first_drawable_row, self._next_row, size) % self._capacity
-            )
-            places = np.concatenate([places, drawn[self._steps["played"][drawn, 0]]])
-        return places[:size] * self._games + self._rng.integers(self._games, size=size)
+        slots = np.empty(0, np.int64)
+        while len(slots) < size:
+            rows = self._rng.integers(self._first_drawable_row, self._next_row, size)
+            drawn = rows % self._capacity * self._games + self._rng.integers(self._games, size=size)
+            slots = np.concatenate([slots, drawn[self._steps.ravel()[drawn]["played"]]])
+        return slots[:size]
 
     def _stacks(self, rows: np.ndarray, games: np.ndarray) -> np.ndarray:
         """Return the states that end at these rows, padded with a game's first screen."""
@@ -267,20 +275,21 @@ class ReplayMemory:
         return bool(self.oldest_row == oldest_row)
 
 
-def bytes_per_transition(config: Config) -> int:
+def bytes_per_transition(config: ReplayConfig) -> int:
     screen = preprocessor_for(config)
+    step = _step_type(config).itemsize
     tree = 32 if config.prioritized else 0  # at most four nodes a leaf
-    return int(math.prod(screen.shape) * screen.stored_dtype.itemsize + _STEP.itemsize + tree)
+    return int(math.prod(screen.shape) * screen.stored_dtype.itemsize + step + tree)
 
 
-def bytes_needed(config: Config) -> int:
+def bytes_needed(config: ReplayConfig) -> int:
     """Estimate the memory of a whole run once its replay is full."""
-    return config.memory_size * bytes_per_transition(config) + _PROGRAM_BYTES
+    return config.memories * config.memory_size * bytes_per_transition(config) + _PROGRAM_BYTES
 
 
-def check_fits(config: Config) -> None:
+def check_fits(config: ReplayConfig) -> None:
     """Refuse a replay that is too small to hold a transition, or would outgrow the memory."""
-    smallest = config.envs * (config.history_length + 1)
+    smallest = config.seats * (config.history_length + 1)
     if config.memory_size < smallest:
         raise UsageError(
             f"--memory_size={config.memory_size} cannot hold a transition of each of "
@@ -288,8 +297,9 @@ def check_fits(config: Config) -> None:
         )
     free = machine.free_memory_bytes()
     room = max(free - _PROGRAM_BYTES, free // 4)  # some of the program is loaded already
-    if config.memory_size * bytes_per_transition(config) > room:
-        fits = 0.9 * room / bytes_per_transition(config)
+    each = config.memories * bytes_per_transition(config)
+    if config.memory_size * each > room:
+        fits = 0.9 * room / each
         raise UsageError(
             f"--memory_size={config.memory_size} needs {machine.format_bytes(bytes_needed(config))}"
             f" of memory, but {machine.format_bytes(free)} is free. "

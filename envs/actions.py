@@ -6,9 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 from gymnasium import spaces
 
-from envs.config import EnvConfig
-
-_NO_BOUND = 1e9  # the largest float often stands for infinity
+from envs.config import NO_BOUND, EnvConfig
 
 
 @dataclass(frozen=True)
@@ -70,7 +68,7 @@ class _BoxDecoder:
         self._shape, self._dtype = box["shape"], box["dtype"]
         self._low = np.array([-np.inf if bound is None else bound for bound in box["low"]])
         self._high = np.array([np.inf if bound is None else bound for bound in box["high"]])
-        is_bounded = (self._low > -_NO_BOUND) & (self._high < _NO_BOUND)
+        is_bounded = (self._low > -NO_BOUND) & (self._high < NO_BOUND)
         low, high = np.where(is_bounded, self._low, -1), np.where(is_bounded, self._high, 1)
         inside = np.clip(0, self._low + 1, self._high - 1)
         self._centre, self._reach = np.where(is_bounded, (high + low) / 2, inside), (high - low) / 2

@@ -15,11 +15,30 @@ if TYPE_CHECKING:
 
 FIXED, SESSION = Scope.FIXED, Scope.SESSION
 STARCRAFT_NETWORKS = ("unet", "fully_conv")
+_VECTOR_NETWORKS = ("mlp", "wide")
+NO_BOUND = 1e9  # the largest float often stands for infinity
 _BUTTONS = 18
 _MIN_SIDE_WITHOUT_PADDING = 36
 _PIXELS = (lambda c: c.has_pixels, "an environment with pixel observations")
 STARCRAFT = (lambda c: c.is_starcraft, "an SC2/ or SC2Sim/ environment")
+DISCRETE_EPSILON = (
+    lambda c: c.test_ep == 0 or c.spaces["actions"]["type"] == "Discrete",
+    "a Discrete action space",
+)
+TEAM = (lambda c: c.players > 1, "an environment with several players")
+_FOOTBALL = (
+    lambda c: c.env_name.startswith(("gfootball/", "academy_")),
+    "a gfootball/ environment",
+)
+_HALF_FIELD = (lambda c: c.env_name.startswith("HFO/"), "an HFO/ environment")
 _GYMNASIUM = (lambda c: not c.is_starcraft, "an environment other than StarCraft")
+
+
+def is_bounded(actions: Mapping[str, Any]) -> bool:
+    """Tell whether described actions are a Box with both bounds on every axis."""
+    return actions["type"] == "Box" and all(
+        bound is not None and abs(bound) < NO_BOUND for bound in actions["low"] + actions["high"]
+    )
 
 
 def _parse_buttons(value: Any) -> list[int]:
@@ -32,8 +51,9 @@ def _parse_buttons(value: Any) -> list[int]:
 class EnvConfig(RunConfig):
     # fmt: off
     env_name: str = setting(
-        "Breakout-v0", FIXED, "A Gymnasium id; module:Id for your own; SC2/<Map> for StarCraft II "
-        "or SC2Sim/<Map> for its simulator.", in_play=True)
+        "Breakout-v0", FIXED, "A Gymnasium or PettingZoo id; module:Id for your own; SC2/<Map> for "
+        "StarCraft II or SC2Sim/<Map> for its simulator; TwoPlayerPong-v0; "
+        "gfootball/<scenario>; HFO/offense-1v0.", in_play=True)
     env_type: str = setting(
         "detail", FIXED, "detail: in training a lost life ends the return. simple: it does not.",
         choices=("detail", "simple"))
@@ -42,6 +62,7 @@ class EnvConfig(RunConfig):
         needs=_GYMNASIUM, in_play=True)
     random_start: int = setting(
         30, FIXED, "Begin each game with 1 to this many steps of action 0.", low=0, high=100_000,
+        needs=(lambda c: not (c.random_start and c.is_team), "an environment of one player"),
         in_play=True)
     history_length: int = setting(4, FIXED, "Screens in a state.", low=1, high=64,
                                   needs=_GYMNASIUM, shapes_weights=True)
@@ -68,6 +89,19 @@ class EnvConfig(RunConfig):
         needs=STARCRAFT)
     withhold_reward: bool = setting(False, FIXED, "Learn from the events' rewards alone.",
                                     needs=(lambda c: c.event_rewards, "--event_rewards"))
+    end_on_lost_ball: bool = setting(
+        False, FIXED, "Football: end an episode when the other team has the ball.", in_play=True,
+        needs=_FOOTBALL)
+    side: str | None = setting(
+        None, Scope.PLAN, "In play: the player whose score is reported, and whom --opponent faces.",
+        needs=TEAM, in_play=True)
+    opponent: str | None = setting(
+        None, SESSION, "In play: an agent, or random, for all players but --side.",
+        parse=parse_path, needs=TEAM)
+    hfo_dir: str = setting(".", SESSION, "HFO's folder, which holds bin/teams.", parse=parse_path,
+                           needs=_HALF_FIELD)
+    hfo_port: int = setting(6000, SESSION, "The port of the HFO server on this machine.", low=1,
+                            high=65_535, needs=_HALF_FIELD)
     script: str | None = setting(
         None, SESSION, "StarCraft: play or record a scripted player, not an agent.",
         choices=tuple(SCRIPTS))
@@ -103,6 +137,24 @@ class EnvConfig(RunConfig):
         return len(self.buttons) if self.buttons else int(self.spaces["actions"]["n"])
 
     @property
+    def is_team(self) -> bool:
+        """Whether the environment has PettingZoo's interface, if only for one player."""
+        return "players" in self.spaces
+
+    @property
+    def players(self) -> int:
+        return len(self.spaces["players"]) if self.is_team else 1
+
+    @property
+    def seats(self) -> int:
+        """The length of the batches that one learner takes: a row for each player of each game."""
+        return self.envs * self.players
+
+    @property
+    def sees_global_state(self) -> bool:
+        return False
+
+    @property
     def has_pixels(self) -> bool:
         return self.spaces["kind"] in ("atari", "pixels")
 
@@ -128,7 +180,7 @@ class EnvConfig(RunConfig):
             )
         if network == "unet" and any(side % 4 for side in width_and_height(self.res)):
             raise UsageError(f"--network=unet needs a multiple of 4 for --res, not {self.res}.")
-        if network != "mlp" and not (self.has_pixels or self.is_starcraft):
+        if network not in _VECTOR_NETWORKS and not (self.has_pixels or self.is_starcraft):
             raise UsageError(f"--network={network} needs pixels; {self.env_name} has none.")
         is_unpadded = network in ("nature", "classic") and not is_resized
         if is_unpadded and min(self.screen_height, self.screen_width) < _MIN_SIDE_WITHOUT_PADDING:

@@ -14,7 +14,7 @@ from envs.env_state import list_env_state, restore_env_state
 from envs.old_screens import RECIPES
 from envs.preprocessing import Preprocessor, preprocessor_for
 from envs.sc2.maps import CRASHED
-from rlcore.interfaces import State
+from rlcore.interfaces import State, Stats
 from rlcore.seeding import generator
 
 
@@ -28,6 +28,24 @@ class Step(NamedTuple):
     score: float  # of the game that took the step, so far: raw, over all its lives
     final_screen: np.ndarray | None
     events: np.ndarray | None = None  # with `event_rewards`
+    # In a game of several players:
+    absent: bool = False  # this one took no step, and the screen is blank or its first
+    others_play_on: bool = False
+    stats: Stats | None = None  # of the game, if it is over
+
+
+def finite_reward(reward: Any) -> float:
+    if not math.isfinite(reward := float(reward)):
+        raise ValueError(f"The environment gave a reward of {reward}.")
+    return float(reward)
+
+
+def picture_of(observation: Any, config: EnvConfig) -> np.ndarray | None:
+    """Return an observation as RGB, if it is made of pixels."""
+    if not config.has_pixels:
+        return None
+    picture = np.atleast_3d(Preprocessor(config).as_picture(observation))
+    return picture if picture.shape[2] == 3 else picture[..., -1:].repeat(3, axis=2)
 
 
 class Game:
@@ -76,10 +94,7 @@ class Game:
         """Return the game as RGB, or None if it can neither draw itself nor is made of pixels."""
         if isinstance(self.env, Atari) or self.env.render_mode == "rgb_array":
             return np.asarray(self.env.render(), np.uint8)
-        if not self._config.has_pixels:
-            return None
-        picture = np.atleast_3d(Preprocessor(self._config).as_picture(self._observation))
-        return picture if picture.shape[2] == 3 else picture[..., -1:].repeat(3, axis=2)
+        return picture_of(self._observation, self._config)
 
     def list_state(self) -> State | None:
         env = list_env_state(self.env)
@@ -129,9 +144,7 @@ class Game:
             raw_reward, terminated, truncated, info = self.env.advance(action)
         else:
             self._observation, raw_reward, terminated, truncated, info = self.env.step(action)  # type: ignore[assignment]
-        reward = float(raw_reward)
-        if not math.isfinite(reward):
-            raise ValueError(f"The environment gave a reward of {reward}.")
+        reward = finite_reward(raw_reward)
         self._score += reward
         self._lives = int(info.get("lives", self._lives))
         self._crashed = CRASHED in info

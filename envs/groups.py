@@ -21,7 +21,6 @@ import cloudpickle
 import cv2
 import psutil
 
-from envs.game import Game
 from rlcore.errors import GameError, UsageError
 
 Arguments = Sequence[tuple[Any, ...] | None]  # for each game; None leaves that game out
@@ -30,10 +29,10 @@ _SECONDS_TO_EXIT = 3
 
 
 class LocalGroup:
-    def __init__(self, make_game: Callable[[], Game], size: int) -> None:
+    def __init__(self, make_game: Callable[[], Any], size: int) -> None:
         self.size = size
         self._make_game = make_game
-        self._games: list[Game] = []
+        self._games: list[Any] = []
 
     def send(self, method: str, arguments: Arguments) -> None:
         self._request = method, arguments
@@ -46,6 +45,8 @@ class LocalGroup:
                 None if given is None else getattr(game, method)(*given)
                 for game, given in zip(self._games, arguments, strict=True)
             ]
+        except GameError:  # an adapter of ours has said what happened
+            raise
         except Exception as error:
             details = traceback.format_exc().rstrip()
             raise GameError(f"The environment failed: {error}\n{details}") from None
@@ -59,7 +60,7 @@ class LocalGroup:
 
 
 class WorkerGroup:
-    def __init__(self, make_game: Callable[[], Game], size: int) -> None:
+    def __init__(self, make_game: Callable[[], Any], size: int) -> None:
         self.size = size
         try:
             recipe = cloudpickle.dumps(make_game)

@@ -12,7 +12,7 @@ class History:
     def __init__(self, config: EnvConfig) -> None:
         screen = preprocessor_for(config)
         self._length = config.history_length
-        self._states = np.zeros((config.envs, self._length, *screen.shape), screen.dtype)
+        self._states = np.zeros((config.seats, self._length, *screen.shape), screen.dtype)
         self._is_empty = True
 
     def add(

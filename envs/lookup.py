@@ -9,22 +9,25 @@ import os
 import re
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
+from envs import optional
 from envs.atari import Atari, is_plain_atari, register_old_ids
 from envs.config import EnvConfig
+from envs.extras import Adapter
 from envs.sc2 import maps
-from envs.spaces import describe_spaces
+from envs.spaces import describe_spaces, describe_team
 from rlcore.errors import UsageError, suggestion
 
 Env = gymnasium.Env[Any, Any]
-Source = str | Callable[[], Env]
-_OUR_PACKAGES = ("a2c", "dqn", "envs", "extralife", "rlcore")
+Source = str | Callable[[], Any]
+_OUR_PACKAGES = ("a2c", "ddpg", "dqn", "envs", "extralife", "rlcore")
 
 
 class Facts(NamedTuple):
@@ -34,6 +37,8 @@ class Facts(NamedTuple):
     frame_skip: tuple[int, int] = (1, 1)
     sticky_actions: float = 0.0
     frame_cap: int | None = None
+    frame_rate: float | None = None
+    suited: Mapping[str, Any] = MappingProxyType({})  # where it moves the fast presets
 
     @property
     def default_action_repeat(self) -> int:
@@ -44,7 +49,7 @@ def inspect_env(source: Source) -> Facts:
     """Make the environment once, to learn its spaces and dynamics."""
     if isinstance(source, str) and maps.is_starcraft(source):
         return Facts(source, maps.SPACES, frame_cap=maps.find(source).loops)
-    if isinstance(source, str) and is_plain_atari(_find_spec(source)):
+    if isinstance(source, str) and (spec := _find_spec(source)) and is_plain_atari(spec):
         return _inspect_atari(source)
     return _inspect(source)
 
@@ -61,10 +66,21 @@ def _inspect(source: Source) -> Facts:
     maker = env_maker(source)
     try:
         env = maker()
+    except UsageError:
+        raise
     except Exception as error:
         raise UsageError(f"Cannot make {source}: {_explain(error)}") from error
+    if hasattr(env, "agent_iter"):
+        raise UsageError("Several players need PettingZoo's parallel_env, not the turn-based env.")
+    if hasattr(env, "possible_agents"):
+        with contextlib.closing(env):
+            name = source if isinstance(source, str) else _label(source, env)
+            return Facts(name, describe_team(env, name), **getattr(env, "facts", {}))
     if not isinstance(env, gymnasium.Env):
-        raise UsageError(f"The function must return a gymnasium.Env, not {type(env).__name__}.")
+        raise UsageError(
+            "The function must return a gymnasium.Env or a PettingZoo ParallelEnv, not "
+            f"{type(env).__name__}."
+        )
     with contextlib.closing(env):
         if not (hasattr(env, "action_space") and hasattr(env, "observation_space")):
             raise UsageError(
@@ -75,7 +91,8 @@ def _inspect(source: Source) -> Facts:
         spaces = describe_spaces(env, name)
         if isinstance(env, Atari):
             return Facts(name, spaces, env.game, env.frame_skip, env.sticky_actions, env.frame_cap)
-        return Facts(name, spaces, frame_cap=env.spec.max_episode_steps if env.spec else None)
+        known: dict[str, Any] = {"frame_cap": env.spec.max_episode_steps if env.spec else None}
+        return Facts(name, spaces, **known | (env.facts if isinstance(env, Adapter) else {}))
 
 
 _inspect_atari = functools.cache(_inspect)  # loading a ROM is slow, and a ROM never changes
@@ -90,7 +107,11 @@ def env_maker(
     if maps.is_starcraft(source):
         assert config is not None
         return _starcraft_maker(config)
-    spec = _find_spec(source)
+    if (spec := _find_spec(source)) is None:
+        if maker := optional.env_maker(source.rpartition(":")[2], pictures, config):
+            return maker
+        raise _unknown(source)
+    optional.check_installed_for(spec)
     if is_plain_atari(spec):
         return functools.partial(Atari, **spec.kwargs)
     return functools.partial(_make_with_pictures if pictures else gymnasium.make, spec)
@@ -117,17 +138,20 @@ def _make_with_pictures(spec: EnvSpec) -> Env:
     return gymnasium.make(spec, render_mode="rgb_array") if can_draw else gymnasium.make(spec)
 
 
-def _find_spec(env_name: str) -> EnvSpec:
+def _find_spec(env_name: str) -> EnvSpec | None:
     module, _, env_id = env_name.rpartition(":")
     register_old_ids()
     if module:
         _import_from_user(module)
-    if env_id not in gymnasium.registry:
-        known = [*gymnasium.registry, *maps.IDS]
-        nearest = suggestion(f"ALE/{env_id}" if f"ALE/{env_id}" in known else env_id, known)
-        advice = f" Importing {module} did not register it." if module else ""
-        raise UsageError(f"There is no environment {env_id!r}.{advice}{nearest}")
-    return gymnasium.registry[env_id]
+    return gymnasium.registry.get(env_id)
+
+
+def _unknown(env_name: str) -> UsageError:
+    module, _, env_id = env_name.rpartition(":")
+    known = [*gymnasium.registry, *maps.IDS, *optional.known_ids()]
+    nearest = suggestion(f"ALE/{env_id}" if f"ALE/{env_id}" in known else env_id, known)
+    advice = f" Importing {module} did not register it." if module else ""
+    return UsageError(f"There is no environment {env_id!r}.{advice}{nearest}")
 
 
 def _import_from_user(module: str) -> None:
@@ -160,7 +184,8 @@ def _explain(error: Exception) -> str:
 
 def _label(function: Callable[[], Env], env: Env) -> str:
     """Name an environment that has no id, so that the same function finds its run again."""
-    name = env.spec.id if env.spec else type(env.unwrapped).__name__
+    spec = getattr(env, "spec", None)
+    name = spec.id if spec else type(env.unwrapped).__name__
     recipe = repr((str(env), _ingredients(function)))
     without_addresses = re.sub(r" at 0x[0-9a-f]+", "", recipe)
     return f"{name}@{hashlib.sha256(without_addresses.encode()).hexdigest()[:6]}"

@@ -37,6 +37,8 @@ class NetworkPolicy(abc.ABC):
         self, screens: np.ndarray, active: np.ndarray, rngs: Sequence[np.random.Generator]
     ) -> np.ndarray:
         self.history.add(screens)
+        if not active.any():  # its games are over, while another player's go on
+            return np.zeros((len(active), *self.decode.space.shape), self.decode.space.dtype)
         return self.choose(active, rngs)
 
     @abc.abstractmethod

@@ -1,6 +1,6 @@
 """Turns a raw observation into a screen: what the agent sees, in training and ever after."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 def preprocessor_for(config: EnvConfig) -> "Preprocessor | FeaturePreprocessor":
+    if config.sees_global_state:
+        return CentralPreprocessor(config)
     if not config.is_starcraft:
         return Preprocessor(config)
     from envs.sc2.encoding import FeaturePreprocessor  # only StarCraft waits for pysc2's import
@@ -100,6 +102,37 @@ class Preprocessor:
         return cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA).reshape(
             self.shape
         )
+
+
+class Seen(NamedTuple):
+    """A player's observation, with what only a central critic may know."""
+
+    observation: Any
+    player: int
+    state: np.ndarray | None  # None in play, where no critic is asked
+
+
+class CentralPreprocessor(Preprocessor):
+    """Lays a player's observation, its one-hot number and the global state end to end."""
+
+    def __init__(self, config: EnvConfig) -> None:
+        super().__init__(config)
+        self._own = Preprocessor(config)
+        self.parts = self._own.shape[0], config.players, config.spaces["state"]
+        self.shape, self.input_scale = (sum(self.parts),), 1
+        self.dtype = self.stored_dtype = np.dtype(np.float32)
+
+    def __str__(self) -> str:
+        return f"{self._own}, and by the critic as {self.parts[2]}"
+
+    def __call__(self, observation: Seen) -> np.ndarray:
+        own, players, state = self.parts
+        screen = np.zeros(self.shape, self.dtype)
+        screen[:own] = self._own(observation.observation) * self._own.input_scale
+        screen[own + observation.player] = 1
+        if observation.state is not None:
+            screen[own + players :] = _finite(observation.state).reshape(state)
+        return screen
 
 
 def _finite(values: np.ndarray) -> np.ndarray:

@@ -91,7 +91,7 @@ def _for_new_run(cls: type[C], given: dict[str, Any], function: Any, open_agent:
         base = {
             "action_repeat": facts.default_action_repeat,
             "random_start": cls.random_start if facts.game else 0,
-            **cls.preset(given.get("algo"), given.get("model", cls.model), facts),
+            **_preset(cls, given.get("algo"), given.get("model", cls.model), facts),
             **cls.implied_by(given, facts),
             **_found_in(facts, function),
         }
@@ -109,6 +109,12 @@ def _for_new_run(cls: type[C], given: dict[str, Any], function: Any, open_agent:
     return dataclasses.replace(config, run_dir=str(folder))
 
 
+def _preset(cls: type[C], algo: str | None, model: str, facts: Facts) -> dict[str, Any]:
+    """Return a preset's values, moved to those that suit this environment if it is `fast`."""
+    suited = {name: value for name, value in facts.suited.items() if name in cls.rules()}
+    return cls.preset(algo, model, facts) | (suited if model == "fast" else {})
+
+
 def _inherited(
     cls: type[C], agent: SavedAgent, given: dict[str, Any], function: Any
 ) -> dict[str, Any]:
@@ -119,7 +125,7 @@ def _inherited(
     source = function or given.get("env_name") or _saved_env_name(agent.settings)
     facts, algo = inspect_env(source), given.get("algo", trained.algo)
     moved = _moved_to(facts, source, agent)
-    base = cls.preset(algo, trained.model, facts) | cls.implied_by(agent.settings, facts)
+    base = _preset(cls, algo, trained.model, facts) | cls.implied_by(agent.settings, facts)
     # One algorithm's rates and weights would not suit another.
     base |= trained.values(*LEARNING) if algo == trained.algo else trained.values(Scope.FIXED)
     base.pop("demonstrations", None)  # the agent has learned from them already
@@ -151,6 +157,12 @@ def _moved_to(facts: Facts, source: Source, agent: SavedAgent) -> dict[str, Any]
                 f"{agent.path} does not fit {facts.name}: it was trained on "
                 f"{agent.settings['env_name']}, with {part} {had}, not {has}."
             )
+    has_own_players = any(agent.settings.get(name) for name in ("rivals", "central_critic"))
+    if has_own_players and facts.spaces != trained_in:
+        raise UsageError(
+            f"{agent.path} does not fit {facts.name}: it has a network for each of the players "
+            f"{', '.join(trained_in['players'])}."
+        )
     buttons, name = agent.settings.get("buttons"), agent.settings["env_name"]
     if buttons and facts.game != inspect_env(_saved_env_name(agent.settings)).game:
         raise UsageError(

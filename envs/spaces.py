@@ -12,16 +12,42 @@ from rlcore.errors import UsageError
 
 _MIN_PICTURE_SIDE = 20  # smaller grids are read as vectors
 _MAX_CHANNELS = 16
+_MAX_PLAYERS = 64
 _RANGES_OF_BRIGHTNESS = ([0, 1], [-1, 1], [0, 255])  # other numbers might not survive as bytes
 
 
 def describe_spaces(env: gymnasium.Env[Any, Any], env_name: str) -> dict[str, Any]:
     """Return the `kind` (atari, pixels or vector), `observations` and `actions`."""
-    actions = _describe_actions(env.action_space, env_name)
-    observations = _describe(env.observation_space)
-    kind = (
-        "atari" if isinstance(env, Atari) else "pixels" if _is_picture(observations) else "vector"
-    )
+    described = _describe_player(env.observation_space, env.action_space, env_name)
+    return described | {"kind": "atari"} if isinstance(env, Atari) else described
+
+
+def describe_team(env: Any, env_name: str) -> dict[str, Any]:
+    """Return those of a player, the names of the `players` and the size of the global `state`."""
+    players = list(env.possible_agents)
+    if not 0 < len(players) <= _MAX_PLAYERS:
+        raise UsageError(f"{env_name} has {len(players)} players; 1 to {_MAX_PLAYERS} can play.")
+    each = [
+        _describe_player(env.observation_space(p), env.action_space(p), env_name) for p in players
+    ]
+    for player, its in zip(players, each, strict=True):
+        if its != each[0]:
+            raise UsageError(
+                f"All players must have the same spaces, but in {env_name} those of {players[0]} "
+                f"and {player} differ. Pad them in a wrapper."
+            )
+    if hasattr(env, "state_space"):
+        state = spaces.flatdim(env.state_space)
+    else:
+        state = len(players) * spaces.flatdim(rebuild(each[0]["observations"]))
+    return each[0] | {"players": list(map(str, players)), "state": int(state)}
+
+
+def _describe_player(
+    observation_space: gymnasium.Space[Any], action_space: gymnasium.Space[Any], env_name: str
+) -> dict[str, Any]:
+    actions, observations = _describe_actions(action_space, env_name), _describe(observation_space)
+    kind = "pixels" if _is_picture(observations) else "vector"
     return {"kind": kind, "observations": observations, "actions": actions}
 
 

@@ -11,6 +11,7 @@ import gymnasium
 import numpy as np
 from gymnasium.vector.utils import batch_space
 
+from envs import optional
 from envs.actions import action_decoder
 from envs.config import EnvConfig
 from envs.game import Game, Step
@@ -19,6 +20,7 @@ from envs.lookup import env_maker, inspect_env
 from envs.preprocessing import preprocessor_for
 from envs.rarity import RarityOfEvents
 from envs.sc2.maps import MAX_REAL_GAMES_IN_PLAY, is_real_game, is_simulated
+from envs.teams.game import TeamGame
 from rlcore import machine
 from rlcore.errors import GameError, UsageError
 from rlcore.interfaces import Dynamics, State
@@ -35,15 +37,18 @@ class GymEnvironment(gymnasium.vector.VectorEnv[Any, Any, Any]):
     A game that ends is reset within the same step. Rewards are raw, unless events are
     rewarded, and actions are those of `envs.actions`.
 
-    `info` holds, for each game, `score` (so far, or final), `life_lost`, `crashed`
-    (the episode is void), and `final_obs`: the true last screen where the game ended, else None.
+    A batch has a seat for each player of each game. `info` holds, for each seat, `score` (so far,
+    or final), `life_lost`, `crashed` (the episode is void), `final_obs` (the true last screen where
+    the player's episode ended, else None), `game_over` (for all its players) and then its `stats`.
+    A player who has left, or has yet to join, is `absent`: its action was ignored.
     """
 
     metadata = {"autoreset_mode": gymnasium.vector.AutoresetMode.SAME_STEP}  # noqa: RUF012
 
     def __init__(self, config: EnvConfig, pictures: bool = False) -> None:
         self.config = config
-        self.num_envs = config.envs
+        self.players, self.num_envs = config.players, config.envs * config.players
+        self.player_names: list[str] = config.spaces.get("players", [])
         source = config.make_env or config.env_name
         facts = inspect_env(source)
         repeat = config.step_mul if config.is_starcraft else config.action_repeat
@@ -57,7 +62,7 @@ class GymEnvironment(gymnasium.vector.VectorEnv[Any, Any, Any]):
             facts.frame_cap,
             is_simulated(config.env_name),
         )
-        frame_rate = _FRAMES_PER_SECOND.get(config.spaces["kind"])
+        frame_rate = facts.frame_rate or _FRAMES_PER_SECOND.get(config.spaces["kind"])
         self.steps_per_second = (
             frame_rate / ((fewest + most) / 2) if frame_rate else _OTHER_STEPS_PER_SECOND
         )
@@ -79,11 +84,13 @@ class GymEnvironment(gymnasium.vector.VectorEnv[Any, Any, Any]):
 
         make_env = env_maker(source, pictures or config.display, config)
         make_game = functools.partial(
-            Game, make_env, dataclasses.replace(config, starting_agent=None)
+            TeamGame if config.is_team else Game,
+            make_env,
+            dataclasses.replace(config, starting_agent=None),
         )
-        self.workers = min(worker_count(config), self.num_envs)
+        self.workers = min(worker_count(config), config.envs)
         group = WorkerGroup if self.workers else LocalGroup
-        shares = np.array_split(range(self.num_envs), self.workers or 1)
+        shares = np.array_split(range(config.envs), self.workers or 1)
         self._groups = [group(make_game, len(share)) for share in shares]
         self._close_groups = weakref.finalize(self, _close_all, self._groups)
 
@@ -91,24 +98,29 @@ class GymEnvironment(gymnasium.vector.VectorEnv[Any, Any, Any]):
         self, *, seed: int | Sequence[int | None] | None = None, options: Any = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         """Begin new games, from one seed or from one each. Never given any, it uses the run's."""
+        games = self.config.envs
         if seed is None:
-            seed = [None] * self.num_envs if self._is_seeded else self.config.random_seed
+            seed = [None] * games if self._is_seeded else self.config.random_seed
         if not isinstance(seed, Sequence):
-            seed = [draw_seed(generator(seed, "game", index)) for index in range(self.num_envs)]
+            seed = [draw_seed(generator(seed, "game", index)) for index in range(games)]
         self._is_seeded = True
         if self.rarity:
             self.rarity.begin()
-        return self._stack(self._call("reset", [(one,) for one in seed])), {}
+        return self._stack(self._by_seat(self._call("reset", [(one,) for one in seed]))), {}
 
     def step(
         self, actions: Any, active: np.ndarray | None = None
     ) -> tuple[Any, Any, Any, Any, Any]:
         """Take one action in each game, or only in those that are `active`."""
-        arguments: list[Any] = [(action,) for action in np.asarray(actions).tolist()]
+        moves = np.asarray(actions).tolist()
+        if self.config.is_team:
+            moves = [moves[at : at + self.players] for at in range(0, len(moves), self.players)]
+        arguments: list[Any] = [(move,) for move in moves]
         if active is not None:
-            arguments = [one if on else None for one, on in zip(arguments, active, strict=True)]
-        steps = [step or self._sat_out for step in self._call("step", arguments)]
-        screens, *columns, final_screens, events = zip(*steps, strict=True)
+            are_on = active[:: self.players]
+            arguments = [one if on else None for one, on in zip(arguments, are_on, strict=True)]
+        steps = [step or self._sat_out for step in self._by_seat(self._call("step", arguments))]
+        screens, *columns, final_screens, events, absent, play_on, stats = zip(*steps, strict=True)
         rewards, terminated, truncated, life_lost, crashed, scores = map(np.array, columns)
         info = {
             "score": scores,
@@ -116,6 +128,9 @@ class GymEnvironment(gymnasium.vector.VectorEnv[Any, Any, Any]):
             "crashed": crashed,
             "final_obs": np.fromiter(final_screens, object),
             "_final_obs": terminated | truncated,
+            "absent": np.array(absent),
+            "game_over": (terminated | truncated | absent) & ~np.array(play_on),
+            "stats": np.fromiter(stats, object),
         }
         if self.rarity:
             happened = np.array([self._no_events if e is None else e for e in events])
@@ -126,7 +141,8 @@ class GymEnvironment(gymnasium.vector.VectorEnv[Any, Any, Any]):
         return self._stack(screens), rewards, terminated, truncated, info
 
     def picture(self) -> np.ndarray:
-        picture: np.ndarray | None = self._call("picture", [(), *[None] * (self.num_envs - 1)])[0]
+        others = [None] * (self.config.envs - 1)
+        picture: np.ndarray | None = self._call("picture", [(), *others])[0]
         if picture is None:
             raise UsageError(
                 f"--display and --video need pictures, but {self.config.env_name} does not render "
@@ -140,7 +156,7 @@ class GymEnvironment(gymnasium.vector.VectorEnv[Any, Any, Any]):
     def list_state(self) -> list[State] | None:
         """Return the games in progress, or None if this environment cannot list them."""
         try:
-            states = self._call("list_state", [()] * self.num_envs)
+            states = self._call("list_state", [()] * self.config.envs)
         except GameError:  # the rest of the run can still be saved; the next step reports it
             return None
         return states if all(states) else None
@@ -156,16 +172,24 @@ class GymEnvironment(gymnasium.vector.VectorEnv[Any, Any, Any]):
         if self.rarity:
             self.rarity.restore_state(state["rarity"])
 
+    def describe_beside(self, device: str) -> str:
+        return f"{device}; {self.workers} worker process(es)"
+
     def close_extras(self, **_: Any) -> None:
         self._close_groups()
+
+    def _by_seat(self, results: list[Any]) -> list[Any]:
+        if not self.config.is_team:
+            return results
+        return [seat for game in results for seat in game or [None] * self.players]
 
     def _stack(self, screens: Sequence[np.ndarray]) -> np.ndarray:
         # Without the dtype, NumPy would work out a common one for records, which is slow.
         return np.array(list(screens), self._sat_out.screen.dtype)
 
     def _call(self, method: str, arguments: Arguments) -> list[Any]:
-        if len(arguments) != self.num_envs:
-            raise UsageError(f"{method} got {len(arguments)} values for {self.num_envs} games.")
+        if len(arguments) != self.config.envs:
+            raise UsageError(f"{method} got {len(arguments)} values for {self.config.envs} games.")
         remaining = iter(arguments)
         for group in self._groups:
             group.send(method, list(itertools.islice(remaining, group.size)))
@@ -187,6 +211,11 @@ class SimpleGymEnvironment(GymEnvironment):
         super().__init__(dataclasses.replace(config, env_type="simple"), pictures)
 
 
+def describe_games(config: EnvConfig) -> str:
+    players = f" of {config.players} players each" if config.players > 1 else ""
+    return f"{config.env_name}, {config.envs} at once{players}, seen as {preprocessor_for(config)}"
+
+
 def worker_count(config: EnvConfig) -> int:
     if config.workers is not None:
         return config.workers
@@ -204,6 +233,7 @@ def playing_config(config: EnvConfig, count: int) -> EnvConfig:
     """Return the settings for playing `count` games. With no learning, they get all the cores."""
     if is_real_game(config.env_name):
         return dataclasses.replace(config, envs=min(count, config.envs, MAX_REAL_GAMES_IN_PLAY))
+    count = min(count, optional.most_games(config.env_name) or count)
     workers = worker_count(config)
     if workers and config.workers is None:
         workers = machine.share_of_cores(all_of_them=True)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import a2c.config
+import ddpg.config
 import dqn.config
 from envs.config import EnvConfig
 from rlcore.errors import UsageError
@@ -22,7 +23,8 @@ class Family(NamedTuple):
 
 DQN = Family("DQN", dqn.config.Config)
 A2C = Family("A2C, PPO and REINFORCE", a2c.config.Config)
-FAMILIES = (DQN, A2C)
+DDPG = Family("DDPG and TD3", ddpg.config.Config)
+FAMILIES = (DQN, A2C, DDPG)
 ALGORITHMS = {algo: family for family in FAMILIES for algo in family.algorithms}
 
 

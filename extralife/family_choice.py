@@ -7,10 +7,10 @@ from typing import Any
 
 import a2c.checkpoints
 from dqn.legacy import finding
-from envs.config import EnvConfig
+from envs.config import EnvConfig, is_bounded
 from envs.lookup import inspect_env
 from envs.sc2 import maps
-from extralife.algorithms import A2C, DQN, Family, convert_for_any, family_named, family_of
+from extralife.algorithms import A2C, DDPG, DQN, Family, convert_for_any, family_named, family_of
 from rlcore import agent_file, run_folder
 
 
@@ -39,8 +39,11 @@ def family_for_training(settings: Mapping[str, Any]) -> Family:
         return family_named(given["algo"])
     if settings.get("subpolicies"):
         return DQN
+    if settings.get("central_critic"):
+        return A2C
     if folder and saved and "env_name" not in settings:  # a restart keeps game and algorithm
         return family_of(folder, saved, given)
     source = settings.get("env_name", EnvConfig.env_name)
     source = source if callable(source) else EnvConfig.convert("env_name", source)
-    return DQN if inspect_env(source).spaces["actions"]["type"] == "Discrete" else A2C
+    actions = inspect_env(source).spaces["actions"]
+    return DQN if actions["type"] == "Discrete" else DDPG if is_bounded(actions) else A2C

@@ -82,7 +82,10 @@ def parse(arguments: list[str]) -> Command:
 def help_page() -> str:
     lines = [_USAGE, "What to do:"]
     lines += [_entry(name, text) for name, text in (_COMMAND_WORDS | _COMMAND_SWITCHES).items()]
-    algo_help = f"{', '.join(algorithms.ALGORITHMS)}. Unset: dqn for Discrete actions, else ppo."
+    algo_help = (
+        f"{', '.join(algorithms.ALGORITHMS)}. Unset: dqn for Discrete actions, ddpg for a bounded "
+        "Box, else ppo."
+    )
     lines.append(_entry("algo", algo_help))
     shared = [name for name in EnvConfig.rules() if name not in ("algo", "model")]
     for scope in _SCOPES:

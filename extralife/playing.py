@@ -14,7 +14,7 @@ from envs.config import EnvConfig
 from envs.lookup import check_playable
 from envs.policy import NetworkPolicy
 from envs.vector import playing_config
-from extralife import algorithms, policies, scripted
+from extralife import algorithms, pairing, policies, scripted
 from extralife.choosing import choose_agent, open_agent
 from rlcore import agent_file, run_folder
 from rlcore.config import parse_path
@@ -25,7 +25,17 @@ from rlcore.interfaces import Player, Policy, SavedAgent
 from rlcore.progress import print_summary
 
 _FOR_TRAINING = {"restart", "stop_step", "max_time", "save_interval", "xla"}
-_FOR_PLAYING = {"script", "n_episode", "video", "display", "replay_dir", "replay_every"}
+_FOR_PLAYING = {
+    "script",
+    "n_episode",
+    "video",
+    "display",
+    "replay_dir",
+    "replay_every",
+    "opponent",
+    "hfo_dir",
+    "hfo_port",
+}
 
 
 def load(path: str | PathLike[str], overrides: Mapping[str, Any]) -> Policy:
@@ -34,7 +44,8 @@ def load(path: str | PathLike[str], overrides: Mapping[str, Any]) -> Policy:
     plain = {name: value for name, value in overrides.items() if not callable(value)}
     agent = open_agent(parse_path(path), algorithms.convert_for_any(plain))
     config = policies.resolve(agent, overrides, needs_env=False)
-    return _policy(config, agent, config.test_ep if "test_ep" in overrides else 0.0)
+    epsilon = config.test_ep if "test_ep" in overrides else 0.0
+    return policies.for_user(config, _players(config, agent, epsilon))
 
 
 def play(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -55,8 +66,10 @@ def play(settings: Mapping[str, Any]) -> dict[str, Any]:
         if agent:
             from rlcore.backend import describe_device
 
-            player = _policy(config, agent)
+            player = pairing.seat(config, _players(config, agent))
             lines["Agent"] = f"{agent.path} ({agent.step:,} {_origin(agent)})"
+            if side := pairing.scored_side(config):
+                lines["Side"] = f"{side}, against {config.opponent or 'the same file'}"
             lines["Device"] = describe_device(config)
         else:
             player, lines["Script"] = scripted.ScriptPlayer(given["script"]), given["script"]
@@ -78,7 +91,7 @@ def convert(settings: Mapping[str, Any], output: str) -> dict[str, Any]:
         raise UsageError(f"{path} exists already. Move it, or choose another --output.")
     agent = choose_agent(given)
     config = policies.resolve(agent, given, needs_env=False)
-    content = policies.to_bytes(_policy(config, agent), config, agent.step)
+    content = policies.to_bytes(_players(config, agent)[0], config, agent)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, content)
@@ -88,12 +101,12 @@ def convert(settings: Mapping[str, Any], output: str) -> dict[str, Any]:
     return {"checkpoint": str(agent.path), "output": str(path), "step": agent.step}
 
 
-def _policy(config: EnvConfig, agent: SavedAgent, epsilon: float = 0.0) -> NetworkPolicy:
-    policy = policies.load_policy(config, agent, epsilon)
+def _players(config: EnvConfig, agent: SavedAgent, epsilon: float = 0.0) -> list[NetworkPolicy]:
+    players = policies.load_players(config, agent, epsilon)
     if isinstance(config, dqn.config.Config) and config.save_weight:
         weights_folder.check_writable()
-        weights_folder.write(policy.model, config, agent.step)
-    return policy
+        weights_folder.write(players[0].model, config, agent.step)
+    return players
 
 
 def _origin(agent: SavedAgent) -> str:

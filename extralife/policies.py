@@ -1,21 +1,23 @@
 """Builds the player that a saved agent holds, with any sub-policies that it chooses among."""
 
-import tempfile
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import a2c.checkpoints
 import a2c.config
+import ddpg.config
 import dqn.config
 from envs.config import EnvConfig
 from envs.resolve import resolve_for_playing
 from envs.sc2 import maps
+from envs.teams.policy import TeamPolicy
 from extralife import algorithms
 from extralife.choosing import open_agent
 from rlcore import agent_file, run_folder
 from rlcore.errors import UsageError, suggestion
-from rlcore.interfaces import SavedAgent
+from rlcore.interfaces import Policy, SavedAgent
 from rlcore.store import Store
 
 if TYPE_CHECKING:
@@ -33,18 +35,30 @@ def resolve(agent: SavedAgent, given: Mapping[str, Any], needs_env: bool = True)
     return resolve_for_playing(family.config, agent, given, needs_env)
 
 
-def load_policy(config: EnvConfig, agent: SavedAgent, epsilon: float = 0.0) -> "NetworkPolicy":
+def load_players(config: EnvConfig, agent: SavedAgent, epsilon: float = 0) -> list["NetworkPolicy"]:
+    """Return the policy that a saved agent holds, or for rivals each player's."""
     from rlcore.backend import set_up_device
 
     set_up_device(config)
-    return _build(config, agent, epsilon)
+    if not getattr(config, "rivals", False):
+        return [_build(config, agent, epsilon)]
+    assert isinstance(agent, agent_file.AgentFile)
+    with contextlib.ExitStack() as files:
+        each = (files.enter_context(agent_file.opened(f)) for f in agent.subagents(config.players))
+        return [_build(config, own, epsilon) for own in each]
 
 
-def to_bytes(policy: "NetworkPolicy", config: EnvConfig, step: int) -> bytes:
-    from dqn.master import MasterPolicy
+def for_user(config: EnvConfig, players: Sequence["NetworkPolicy"]) -> Policy:
+    return TeamPolicy(config, players) if config.is_team else players[0]
 
-    files = policy.team.files if isinstance(policy, MasterPolicy) else []
-    return agent_file.to_bytes(policy.model, config, step, files)
+
+def to_bytes(policy: "NetworkPolicy", config: EnvConfig, agent: SavedAgent) -> bytes:
+    """Write a loaded agent afresh, with any agents that travel inside it."""
+    inside = 0
+    if isinstance(config, dqn.config.Config):
+        inside = config.players if config.rivals else len(_agent_names(config))
+    files = agent.subagents(inside) if isinstance(agent, agent_file.AgentFile) else []
+    return agent_file.to_bytes(policy.model, config, agent.step, files)
 
 
 def team_for_training(config: dqn.config.Config) -> "Team":
@@ -71,6 +85,11 @@ def _build(config: EnvConfig, agent: SavedAgent, epsilon: float = 0.0) -> "Netwo
         from a2c.policy import Policy as ActorCriticPolicy
 
         policy = ActorCriticPolicy(config, build_network(config), epsilon)
+    elif isinstance(config, ddpg.config.Config):
+        from ddpg.networks import build_networks
+        from ddpg.policy import Policy as ActorPolicy
+
+        policy = ActorPolicy(config, build_networks(config).both)
     else:
         from dqn.master import MasterPolicy
         from dqn.networks import build_q_network
@@ -95,14 +114,12 @@ def _team(config: dqn.config.Config, files: list[bytes]) -> "Team":
     from dqn.master import Team
 
     contents, members = iter(files), list[Any]()
-    with tempfile.TemporaryDirectory() as folder:  # Keras reads weights only from a path
-        for name in config.subpolicies or ():
-            if name in config.scripts:
-                members.append(name)
-                continue
-            (path := Path(folder, "subagent.keras")).write_bytes(next(contents))
-            agent = agent_file.read(path)
-            members.append(_build(_fitted(name, agent, config), agent))
+    for name in config.subpolicies or ():
+        if name in config.scripts:
+            members.append(name)
+            continue
+        with agent_file.opened(next(contents)) as agent:
+            members.append(_build(fitted(f"sub-policy {name}", agent, config), agent))
     return Team(members, files)
 
 
@@ -111,8 +128,8 @@ def _as_subagent(name: str, master: EnvConfig) -> bytes:
         hint = suggestion(name, maps.SCRIPTS) or f" The scripts are {', '.join(maps.SCRIPTS)}."
         raise UsageError(f"The sub-policy {name!r} is neither a script nor a saved agent.{hint}")
     agent = open_agent(name, {"env_name": master.env_name})
-    config = _fitted(name, agent, master)
-    _refuse_differences(name, config, master, _PACE)
+    config = fitted(f"sub-policy {name}", agent, master)
+    _refuse_differences(f"sub-policy {name}", config, master, _PACE)
     if master.is_starcraft and maps.find(config.env_name) != maps.find(master.env_name):
         raise UsageError(
             f"The sub-policy {name} was trained on the map {maps.find(config.env_name).name}, but "
@@ -122,25 +139,27 @@ def _as_subagent(name: str, master: EnvConfig) -> bytes:
     return agent_file.to_bytes(_build(config, agent).model, config, agent.step)
 
 
-def _fitted(name: str, agent: SavedAgent, master: EnvConfig) -> EnvConfig:
-    """Return a sub-policy's settings, if it can play in the master's games."""
+def fitted(role: str, agent: SavedAgent, host: EnvConfig) -> EnvConfig:
+    """Return the settings of a sub-policy or an opponent, if it can play in the host's games."""
     if agent.settings.get("subpolicies"):
-        raise UsageError(f"The sub-policy {name} has sub-policies itself. Name those instead.")
+        raise UsageError(f"The {role} has sub-policies itself. Name those instead.")
     config = resolve(agent, {}, needs_env=False)
-    if config.spaces != master.spaces or config.buttons:
+    if config.spaces != host.spaces or config.buttons:
         raise UsageError(
-            f"The sub-policy {name} does not fit {master.env_name}: it was trained on "
-            f"{config.env_name}, with other observations or actions."
+            f"The {role} does not fit {host.env_name}: it was trained on {config.env_name}, with "
+            "other observations or actions."
         )
-    _refuse_differences(name, config, master, _SCREENS)
+    _refuse_differences(role, config, host, _SCREENS)
+    if config.sees_global_state != host.sees_global_state:
+        raise UsageError(f"The {role} and the agent must both have a central critic, or neither.")
     return config
 
 
-def _refuse_differences(name: str, config: EnvConfig, master: EnvConfig, settings: Any) -> None:
+def _refuse_differences(role: str, config: EnvConfig, host: EnvConfig, settings: Any) -> None:
     for setting in settings:
-        its, ours = getattr(config, setting), getattr(master, setting)
+        its, ours = getattr(config, setting), getattr(host, setting)
         if its != ours:
             raise UsageError(
-                f"The sub-policy {name} was trained with --{setting}={its}, but this run has "
+                f"The {role} was trained with --{setting}={its}, but this run has "
                 f"--{setting}={ours}."
             )

@@ -88,7 +88,7 @@ def _player(given: dict[str, Any]) -> tuple[EnvConfig, Callable[[], None], Calla
     if not config.is_starcraft:
         raise UsageError(f"--mode=record is for StarCraft's mini-games, not {config.env_name}.")
     print_summary({"Agent": str(agent.path)})
-    policy = policies.load_policy(config, agent, config.test_ep)
+    (policy,) = policies.load_players(config, agent, config.test_ep)
     return config, policy.reset, lambda seen: policy.predict(seen).action
 
 

@@ -11,7 +11,7 @@ class ShadowedPackageError(ImportError):
 def refuse_shadowed_packages() -> None:
     """Look without importing, which would run the user's file."""
     home = Path(__file__).resolve().parents[1]
-    for package in ("a2c", "dqn", "envs", "rlcore"):
+    for package in ("a2c", "ddpg", "dqn", "envs", "rlcore"):
         spec = importlib.util.find_spec(package)
         if spec and spec.origin and Path(spec.origin).resolve() != home / package / "__init__.py":
             raise ShadowedPackageError(

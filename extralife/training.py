@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import a2c.config
 import a2c.memory
+import ddpg.config
 import dqn.config
 import dqn.replay_memory
 from dqn import weights_folder
@@ -20,7 +21,13 @@ if TYPE_CHECKING:
     from rlcore.interfaces import Policy
     from rlcore.loop import TrainReport
 
-_ONLY_FOR_PLAY = {"n_episode": "; evaluation takes --test_episodes", "video": "", "script": ""}
+_ONLY_FOR_PLAY = {
+    "n_episode": "; evaluation takes --test_episodes",
+    "video": "",
+    "script": "",
+    "side": "",
+    "opponent": "",
+}
 
 
 def train(settings: Mapping[str, Any], started: float) -> tuple["Policy", "TrainReport"]:
@@ -28,10 +35,15 @@ def train(settings: Mapping[str, Any], started: float) -> tuple["Policy", "Train
         raise UsageError(f"--{name} is for playing, with --is_train=False{_ONLY_FOR_PLAY[name]}.")
     family = family_for_training(settings)
     algorithms.refuse_foreign(family, settings)
-    return (_train_dqn if family is algorithms.DQN else _train_a2c)(settings, started)
+    trainers = {
+        algorithms.DQN: _train_dqn,
+        algorithms.A2C: _train_a2c,
+        algorithms.DDPG: _train_ddpg,
+    }
+    return trainers[family](settings, started)
 
 
-# Both refuse what they can, and start the workers, before TensorFlow's slow import.
+# They refuse what they can, and start the workers, before TensorFlow's slow import.
 
 
 def _train_dqn(settings: Mapping[str, Any], started: float) -> tuple["Policy", "TrainReport"]:
@@ -42,8 +54,13 @@ def _train_dqn(settings: Mapping[str, Any], started: float) -> tuple["Policy", "
     with contextlib.closing(GymEnvironment(config)) as environment:
         from dqn.agent import Agent
         from dqn.master import Master
+        from dqn.rivals import Rivals
         from rlcore import loop
 
+        if config.rivals:
+            rivals = Rivals(config, environment)
+            report = loop.train(rivals.run, started)
+            return policies.for_user(config, [agent.policy for agent in rivals.agents]), report
         if config.subpolicies:
             agent: Agent = Master(config, environment, policies.team_for_training(config))
         else:
@@ -51,7 +68,18 @@ def _train_dqn(settings: Mapping[str, Any], started: float) -> tuple["Policy", "
         report = loop.train(agent.run, started, shipped.reference_for(config))
     if config.save_weight:
         weights_folder.write(agent.policy.model, agent.config, agent.step)
-    return agent.policy, report
+    return policies.for_user(config, [agent.policy]), report
+
+
+def _train_ddpg(settings: Mapping[str, Any], started: float) -> tuple["Policy", "TrainReport"]:
+    config = ddpg.config.get_config(**settings)
+    dqn.replay_memory.check_fits(config)
+    with contextlib.closing(GymEnvironment(config)) as environment:
+        from ddpg.agent import Agent
+        from rlcore import loop
+
+        agent = Agent(config, environment)
+        return policies.for_user(config, [agent.policy]), loop.train(agent.run, started)
 
 
 def _train_a2c(settings: Mapping[str, Any], started: float) -> tuple["Policy", "TrainReport"]:
@@ -69,4 +97,5 @@ def _train_a2c(settings: Mapping[str, Any], started: float) -> tuple["Policy", "
         from rlcore import loop
 
         learner = Learner(config, environment)
-        return learner.policy, loop.train(learner.run, started, shipped.reference_for(config))
+        report = loop.train(learner.run, started, shipped.reference_for(config))
+    return policies.for_user(config, [learner.policy]), report

@@ -4,12 +4,13 @@ Loading rebuilds the network from those settings and reads only the weights. The
 description of the model is never evaluated, so a file cannot bring code with it.
 """
 
+import contextlib
 import io
 import json
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -53,8 +54,16 @@ class AgentFile(NamedTuple):
             raise _damaged(self.path, "some weights are not finite")
 
 
+@contextlib.contextmanager
+def opened(content: bytes) -> Iterator[AgentFile]:
+    """Open an agent that travelled inside another file."""
+    with tempfile.TemporaryDirectory() as folder:  # Keras reads weights only from a path
+        (path := Path(folder, "subagent.keras")).write_bytes(content)
+        yield read(path)
+
+
 def to_bytes(model: Any, config: RunConfig, step: int, subagents: Sequence[bytes] = ()) -> bytes:
-    """`subagents` are the files of the agents that this one chooses among."""
+    """`subagents` are the files of the agents that this one chooses among or is made of."""
     if not _is_finite(model):
         raise DivergedError(step)
     with tempfile.TemporaryDirectory() as folder:  # Keras saves only to a path

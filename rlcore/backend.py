@@ -30,6 +30,7 @@ with open(os.devnull, "w") as _void, redirected(2, to=_void.fileno() if _quiet e
 __all__ = [
     "EventWriter",
     "Tensor",
+    "blend_weights",
     "compiled",
     "describe_device",
     "keras",
@@ -117,7 +118,9 @@ def describe_device(config: RunConfig) -> str:
 
 def uses_xla(config: RunConfig) -> bool:
     """On a CPU, XLA's convolutions take twice as long as oneDNN's."""
-    return bool(tf.config.get_visible_devices("GPU")) if config.xla is None else config.xla
+    if config.xla is None:
+        return config.suits_xla or bool(tf.config.get_visible_devices("GPU"))
+    return config.xla
 
 
 def to_device(arrays: Any) -> Any:
@@ -192,12 +195,13 @@ def weight_copier(source: keras.Model, destination: keras.Model) -> Callable[[],
 def weight_blender(source: keras.Model, average: keras.Model) -> Callable[[np.float32], Any]:
     """Return a function that moves the average's weights this share of the way to the source's."""
 
-    def blend(share: Tensor) -> tuple[()]:
-        for new, old in zip(source.weights, average.weights, strict=True):
-            old.assign_add(share * (new - old))
-        return ()
+    return compiled(lambda share: blend_weights(source, average, share))
 
-    return compiled(blend)
+
+def blend_weights(source: keras.Model, average: keras.Model, share: Tensor) -> tuple[()]:
+    for new, old in zip(source.weights, average.weights, strict=True):
+        old.assign_add(share * (new - old))
+    return ()
 
 
 def write_scalars(writer: Any, step: int, scalars: dict[str, float]) -> None:

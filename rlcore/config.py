@@ -99,7 +99,7 @@ class RunConfig(Settings):
         needs=(lambda c: c.use_gpu is not False, "a GPU, which --use_gpu=False rules out"))
     cnn_format: str = setting("NHWC", SESSION, "How convolutions lay out their tensors.",
                               choices=("NHWC", "NCHW"))
-    xla: bool | None = setting(None, SESSION, "Compile the update with XLA. Unset: on a GPU.")
+    xla: bool | None = setting(None, SESSION, "Compile the update with XLA. Unset: where it pays.")
     threads: int | None = setting(
         None, SESSION, "Threads for each network operation. Unset: half the cores, or all where "
         "that pays.", low=1, high=256)
@@ -130,6 +130,15 @@ class RunConfig(Settings):
     def is_mostly_learning(self) -> bool:
         """Whether the games are too little of the work to be left any cores of their own."""
         return False
+
+    @property
+    def suits_xla(self) -> bool:
+        """Whether the update is so many small operations that XLA pays on a CPU too."""
+        return False
+
+    def games_seed(self, step: int) -> int:
+        """Return another seed for each step, so that a resumed run does not repeat its games."""
+        return self.random_seed + step * 2**32
 
     def learning_rate_at(self, step: int) -> float:
         decay = self.learning_rate_decay, self.learning_rate_decay_step

@@ -9,8 +9,10 @@ from typing import Self
 import numpy as np
 
 from rlcore.config import RunConfig
-from rlcore.interfaces import Dynamics, Games, Player
+from rlcore.interfaces import Dynamics, Games, Player, Stats
+from rlcore.lineup import Lineup
 from rlcore.seeding import draw_seed, generator
+from rlcore.tally import Tally, mean_stats
 
 _MAX_STEPS_WITHOUT_LIMIT = 10_000
 _BOOTSTRAP_RESAMPLES = 2_000
@@ -66,6 +68,7 @@ class Scores:
     scores: list[float]
     capped: int  # games that a limit cut short
     simulator: bool = dataclasses.field(default=False, kw_only=True)
+    stats: Stats = dataclasses.field(default_factory=dict, kw_only=True)  # means over the games
 
     @property
     def mean(self) -> float:
@@ -89,6 +92,7 @@ class Scores:
             "games": len(self.scores),
             "capped_games": self.capped,
             **({"simulator": 1} if self.simulator else {}),
+            **self.stats,
         }
 
     def __str__(self) -> str:
@@ -113,30 +117,35 @@ def play_games(
     Each has its own random stream, so the size of the batch does not matter. Before each step
     that the batch's first game takes, `watch` is called with that game's number.
     """
-    scores: dict[int, float] = {}
+    players, at_once = games.players, games.num_envs // games.players
+    tally = Tally(games, player.counted(at_once, players) if isinstance(player, Lineup) else None)
+    order: list[int] = []
     capped = 0
-    for first in range(0, count, games.num_envs):
+    for first in range(0, count, at_once):
         if should_stop():
             break
-        numbers = np.arange(first, first + games.num_envs)
-        rngs = [generator(seed, "play", number) for number in numbers.tolist()]
-        screens, _ = games.reset(seed=[draw_seed(rng) for rng in rngs])
+        numbers = np.arange(first, first + at_once)
+        streams = [generator(seed, "play", number) for number in numbers.tolist()]
+        screens, info = games.reset(seed=[draw_seed(rng) for rng in streams])
+        rngs = [rng for rng in streams for _ in range(players)]
         player.reset()
-        active, steps = numbers < count, np.zeros(games.num_envs, int)
+        active, steps = numbers < count, np.zeros(at_once, int)
         while active.any() and not should_stop():
             if active[0]:
                 watch(first)
-            actions = player.act(screens, active, rngs)
-            for slot in np.flatnonzero(active):
-                if rngs[slot].random() < protocol.epsilon:
-                    actions[slot] = rngs[slot].integers(games.single_action_space.n)
-            screens, _, terminated, truncated, info = games.step(actions, active)
-            steps = np.where(info["crashed"], 0, steps + 1)  # its next episode takes its place
-            ended = terminated | truncated | (steps == protocol.max_steps)
-            over = active & ended & ~info["crashed"]
-            scores.update(zip(numbers[over].tolist(), info["score"][over].tolist(), strict=True))
-            capped += int((over & ~terminated).sum())
+            seats = active.repeat(players)
+            actions = player.act(screens, seats, rngs)
+            for seat in np.flatnonzero(seats):
+                if rngs[seat].random() < protocol.epsilon:
+                    actions[seat] = rngs[seat].integers(games.single_action_space.n)
+            screens, _, terminated, _, info = games.step(actions, seats)
+            crashed, ended = info["crashed"][::players], info["game_over"][::players]
+            steps = np.where(crashed, 0, steps + 1)  # its next episode takes its place
+            over = active & (ended | (steps == protocol.max_steps)) & ~crashed
+            tally.add(info, over)
+            order += numbers[over].tolist()
+            capped += int((over & ~(ended & terminated.reshape(-1, players).any(axis=1))).sum())
             active = active & ~over
-    return Scores(
-        [scores[number] for number in sorted(scores)], capped, simulator=protocol.simulator
-    )
+    player.reset()  # its next caller may bring another number of games
+    scores = [score for _, score in sorted(zip(order, tally.scores, strict=True))]
+    return Scores(scores, capped, simulator=protocol.simulator, stats=mean_stats(tally.stats))

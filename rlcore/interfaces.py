@@ -10,6 +10,7 @@ import numpy as np
 from rlcore.config import RunConfig
 
 State = dict[str, Any]  # nested dicts and lists of NumPy arrays and JSON values
+Stats = dict[str, float]  # what a finished game tells of itself beside its score
 NEW_EPISODES = "The games in progress could not be saved, so new episodes begin."
 
 
@@ -19,6 +20,7 @@ class Round(NamedTuple):
     metrics: dict[str, float]
     scores: list[float]  # of the games that ended
     actions: np.ndarray
+    stats: Sequence[Stats] = ()  # of those games
 
 
 class Prediction(NamedTuple):
@@ -54,7 +56,9 @@ class Dynamics:
 class Games(Protocol):
     """A Gymnasium vector environment with same-step reset, whose games can sit a step out."""
 
-    num_envs: int
+    num_envs: int  # seats: the players of the first game, then those of the second, and so on
+    players: int  # in each game
+    player_names: list[str]  # if there are several
     single_action_space: Any
     dynamics: Dynamics
     steps_per_second: float  # for watching
@@ -88,10 +92,12 @@ class Player(Protocol):
     ) -> np.ndarray: ...
 
 
-class Policy(Player, Protocol):
+class Policy(Protocol):
     """A trained network, as `extralife.train` and `extralife.load` return it."""
 
     model: Any
+
+    def reset(self) -> None: ...
 
     def predict(self, observation: Any) -> Prediction: ...
 
@@ -150,6 +156,9 @@ class Learner(Protocol):
         """Return extra columns for `results.csv`. `games` are spare ones, free to play in."""
 
     def agent_file(self) -> bytes: ...
+
+    def other_files(self) -> dict[str, bytes]:
+        """Return what else the run's folder shows of the learner, by name."""
 
     def list_state(self) -> State: ...
 

@@ -9,6 +9,7 @@ import numpy as np
 from rlcore.backend import EventWriter
 from rlcore.interfaces import Round
 from rlcore.schedules import crossed
+from rlcore.tally import mean_stats
 
 _PERIOD_STEPS = 5_000
 
@@ -40,6 +41,8 @@ class Metrics:
             scalars["episode/score"] = float(np.mean(scores))
             scalars["episode/max_score"] = max(scores)
             scalars["episode/min_score"] = min(scores)
+        stats = mean_stats(game for played in self._rounds for game in played.stats)
+        scalars |= {f"episode/{name}": mean for name, mean in stats.items()}
         self._events.write(step, scalars, histograms)
         self._rounds, self._written_step = [], step
 

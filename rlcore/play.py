@@ -26,6 +26,8 @@ class PlayReport(Scores):
         lines = {"Scores": " ".join(f"{score:g}" for score in self.scores), "Result": str(self)}
         if self.human_normalised is not None:
             lines["Result"] += f"; human-normalised {self.human_normalised:.1%}"
+        if self.stats:
+            lines["Means"] = ", ".join(f"{name} {mean:.2f}" for name, mean in self.stats.items())
         return lines
 
     def to_json(self) -> dict[str, Any]:
@@ -36,6 +38,7 @@ class PlayReport(Scores):
             "human_normalised": self.human_normalised,
             "capped_games": self.capped,
             "protocol": dataclasses.asdict(self.protocol),
+            **({"stats": self.stats} if self.stats else {}),
         }
 
 
@@ -64,4 +67,6 @@ def play(player: Player, games: Games, config: RunConfig) -> PlayReport:
         scores = play_games(player, games, protocol, count, seed, should_stop, watch)
         if not scores.scores:
             raise KeyboardInterrupt("The window was closed before the first game ended.")
-    return PlayReport(scores.scores, scores.capped, protocol, simulator=scores.simulator)
+    return PlayReport(
+        scores.scores, scores.capped, protocol, simulator=scores.simulator, stats=scores.stats
+    )

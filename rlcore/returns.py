@@ -55,3 +55,19 @@ def generalized_advantages(
     for t in reversed(range(len(advantages) - 1)):
         advantages[t] += carried[t] * advantages[t + 1]
     return advantages
+
+
+def v_trace(
+    v_tm1: np.ndarray, r_t: np.ndarray, discount_t: np.ndarray, v_t: np.ndarray, rho_tm1: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return V-trace's value targets and advantages over [T, B] (Espeholt et al. 2018, section 4).
+
+    The steps are one episode's, played by an older policy. `rho_tm1` is how much likelier each
+    action is now than it was then; it is clipped at 1.
+    """
+    assert v_tm1.ndim == 2 and len({x.shape for x in (v_tm1, r_t, discount_t, v_t, rho_tm1)}) == 1
+    rho = np.minimum(rho_tm1, 1)
+    advantages = rho * (r_t + discount_t * v_t - v_tm1).astype(np.float64)
+    for t in reversed(range(len(advantages) - 1)):
+        advantages[t] += rho[t] * discount_t[t] * advantages[t + 1]
+    return v_tm1 + advantages, advantages  # with both clips at 1, the two corrections are equal

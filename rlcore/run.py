@@ -145,7 +145,8 @@ class Run:
         writer.writeheader()
         writer.writerows(self.results)
         last = self.learner.agent_file()
-        return {RESULTS: table.getvalue().encode(), LAST: last, BEST: self._best_agent or last}
+        files = {RESULTS: table.getvalue().encode(), LAST: last, BEST: self._best_agent or last}
+        return files | self.learner.other_files()
 
     @contextlib.contextmanager
     def _timed(self) -> Iterator[None]:

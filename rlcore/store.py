@@ -8,7 +8,7 @@ import re
 import time
 import zlib
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -41,6 +41,17 @@ class Save(NamedTuple):
     state: State
     chunks: list[_ChunkRecord]  # the intact run of chunks that ends with the newest
     skipped: list[Path]  # newer saves that are damaged, or whose replay is
+
+
+class _SavedReplay:
+    """Reads one chunk at a time, as often as it is gone through."""
+
+    def __init__(self, paths: dict[_ChunkRecord, Path]) -> None:
+        self._paths = paths
+
+    def __iter__(self) -> Iterator[Chunk]:
+        for record, path in self._paths.items():
+            yield Chunk(record.start, record.stop, unpack(path.read_bytes()))
 
 
 class Store:
@@ -84,13 +95,10 @@ class Store:
             incomplete = incomplete or save
         return incomplete
 
-    def adopt(self, save: Save) -> Iterator[Chunk]:
-        """Continue from this save, and return its replay one chunk at a time."""
+    def adopt(self, save: Save) -> Iterable[Chunk]:
+        """Continue from this save, and return its replay."""
         self._kept, self._chunks = [_Kept(save.path, save.step, save.chunks)], save.chunks
-        return (
-            Chunk(record.start, record.stop, unpack(self._chunk_path(record).read_bytes()))
-            for record in save.chunks
-        )
+        return _SavedReplay({record: self._chunk_path(record) for record in save.chunks})
 
     def add_chunk(self, chunk: Chunk) -> None:
         self._submit(self._write_chunk, chunk)

@@ -19,6 +19,7 @@ class Architecture(NamedTuple):
     padding: str = "valid"
     sees_motion: bool = False
     normalised: bool = False
+    first_width: int | None = None  # where there are no convolutions, if it is not `width`
 
 
 def _torch_uniform(seed: int) -> Any:
@@ -38,6 +39,7 @@ ARCHITECTURES = {
     "nature": Architecture(_NATURE, 512, _torch_uniform),
     "classic": Architecture(_NATURE, 512, lambda seed: initializers.TruncatedNormal(0, 0.02, seed)),
     "mlp": Architecture((), 128, initializers.HeNormal, normalised=True),
+    "wide": Architecture((), 300, _torch_uniform, first_width=400),
 }
 
 
@@ -107,9 +109,8 @@ class Torso:
             flat = layers.Reshape((math.prod(states.shape[1:]),))(states)
             # With zero biases, ReLU and normalisation would start out blind to the input's size.
             spread = initializers.RandomUniform(-0.5, 0.5, draw_seed(self._rng))
-            first = self._dense(
-                "l1", self._architecture.width, activation="relu", bias_initializer=spread
-            )
+            width = self._architecture.first_width or self._architecture.width
+            first = self._dense("l1", width, activation="relu", bias_initializer=spread)
             return first(layers.Rescaling(scale)(flat))
         x = layers.Rescaling(scale)(self._stack_as_channels(states))
         for index, (filters, size, stride) in enumerate(self._architecture.convolutions):
@@ -131,7 +132,7 @@ class Torso:
         """Add a hidden layer and a linear output."""
         hidden = self.hidden(features, hidden_name)
         if self._architecture.normalised:
-            return near_zero_dense(outputs, self._rng, name)(hidden)
+            return near_zero_dense(outputs, self._rng, self._prefix + name)(hidden)
         return self._dense(name, outputs)(hidden)
 
     def hidden(self, features: Tensor, name: str) -> Tensor:

@@ -23,7 +23,7 @@ def state(folder):
 @pytest.fixture
 def pendulum_run(command):
     tiny = flags(**TINY | dict(test_step=128, test_episodes=2, test_max_steps=5, max_step=64))
-    return command("--env_name=Pendulum-v1", "--json", *tiny).json["run_dir"]
+    return command("--env_name=Pendulum-v1", "--algo=ppo", "--json", *tiny).json["run_dir"]
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def test_stopping_evaluating_and_resuming_change_no_bit(env_name, settings):
     np.testing.assert_equal(state("moved"), state("straight"))
 
 
-def test_continuous_actions_get_ppo_which_is_then_found_and_played(command, pendulum_run):
+def test_a_run_with_continuous_actions_is_found_and_played(command, pendulum_run):
     assert Path(pendulum_run).name.startswith("ppo-fast-seed123")
     play = ["--env_name=Pendulum-v1", "--is_train=False", "--n_episode=3", "--json"]
     greedy, sampled = command(*play).json, command(*play, "--nogreedy", "--video=a.mp4").json

@@ -95,7 +95,7 @@ def test_demonstrations_that_do_not_fit_are_refused(command, refused, greedy):
     refused(f"{fitting}demos --step_mul=4", "--step_mul=8, but this run has --step_mul=4")
     refused(f"{fitting}demos --env_name=SC2Sim/DefeatRoaches", "map MoveToBeacon, but .* Defeat")
     refused(f"{fitting}nowhere", "no demonstrations in nowhere")
-    refused("--env_name=Pendulum-v1 --demonstrations=demos", "needs an SC2")
+    refused("--env_name=Pendulum-v1 --algo=ppo --demonstrations=demos", "needs an SC2")
     refused(f"--env_name={BEACON} --mode=record --script=random --output=demos", "exists already")
     refused(f"--env_name={BEACON} --mode=record --script=random", "needs --output")
     for script, cause in (("route", "Only --layout=full"), ("raw", "only 0% of the actions")):

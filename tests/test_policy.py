@@ -125,3 +125,8 @@ def test_bare_keras_opens_the_nature_network():
     states = np.random.default_rng(0).integers(256, size=(2, 4, 84, 84), dtype=np.uint8)
     opened = keras.saving.load_model("run/last.keras")
     np.testing.assert_allclose(opened(states), policy.q_values(states), atol=1e-6)
+
+
+def test_the_policy_that_training_returns_is_ready_after_an_evaluation():
+    policy = extralife.train("CartPole-v1", max_step=32, test_episodes=3, workers=0)
+    assert policy.predict([0, 0, 0.1, 0]).action in (0, 1)

@@ -96,7 +96,9 @@ def test_sub_policies_that_do_not_fit_are_refused(refused, command, pole_run):
 
 def test_continuous_agents_can_be_chosen_among_and_a_memory_runs_while_another_plays(command):
     extralife.train("Pendulum-v1", run_dir="plain", **UNTRAINED)
-    recurrent = extralife.train("Pendulum-v1", run_dir="lstm", recurrent=True, **UNTRAINED)
+    recurrent = extralife.train(
+        "Pendulum-v1", run_dir="lstm", algo="ppo", recurrent=True, **UNTRAINED
+    )
     master = flags(env_name="Pendulum-v1", subpolicies="plain,lstm", max_step=96, workers=0, **TINY)
     folder = command(*master, "--json").json["run_dir"]
     assert extralife.load(folder).predict([1, 0, 0]).action.shape == (1,)

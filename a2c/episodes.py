@@ -1,0 +1,96 @@
+"""A replay of whole episodes that favours the successful ones."""
+
+import statistics
+from collections import deque
+
+import numpy as np
+
+from a2c.config import Config
+from rlcore.interfaces import State
+from rlcore.seeding import generator
+
+_MAX_EPISODE_STEPS = 1000  # of a longer one, the end is kept
+
+
+class _Pool:
+    """The newest episodes that fit in so many agent steps, and at least one."""
+
+    def __init__(self, capacity: int) -> None:
+        self.episodes: deque[np.ndarray] = deque()
+        self._room = capacity
+
+    def add(self, episode: np.ndarray) -> None:
+        self.episodes.append(episode)
+        self._room -= episode.size
+        while self._room < 0 and len(self.episodes) > 1:
+            self._room += self.episodes.popleft().size
+
+
+class EpisodeReplay:
+    """An episode is an array of records [steps, players].
+
+    One is successful if the team's return beats the mean of the recent ones. Those have a pool of
+    their own, so that rare successes are not crowded out, and make up half of every sample.
+    """
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._recent, self._successes = _Pool(config.episode_replay), _Pool(config.episode_replay)
+        self._returns: deque[float] = deque(maxlen=100)
+        self._rng = generator(config.random_seed, "episodes")
+        self.begin()
+
+    def begin(self) -> None:
+        """Forget the episodes under way."""
+        self._under_way: list[deque[np.ndarray]] = [
+            deque(maxlen=_MAX_EPISODE_STEPS) for _ in range(self._config.envs)
+        ]
+
+    def add(self, game_over: np.ndarray, **columns: np.ndarray) -> None:
+        """Take a step of every seat. The columns include `reward` and `present`."""
+        fields = [(name, column.dtype, column.shape[1:]) for name, column in columns.items()]
+        steps = np.zeros(len(game_over), fields)
+        for name, column in columns.items():
+            steps[name] = column
+        players = self._config.players
+        for game, (so_far, step) in enumerate(
+            zip(self._under_way, steps.reshape(-1, players), strict=True)
+        ):
+            so_far.append(step)
+            if game_over[game * players]:
+                self._keep(np.array(so_far, steps.dtype))
+                so_far.clear()
+
+    def sample(self, steps: int) -> list[np.ndarray]:
+        """Draw episodes, from each pool in turn, until they hold so many agent steps."""
+        pools = [pool.episodes for pool in (self._successes, self._recent) if pool.episodes]
+        drawn: list[np.ndarray] = []
+        while pools and steps > 0:
+            for pool in pools:
+                drawn.append(pool[self._rng.integers(len(pool))])
+                steps -= drawn[-1].size
+        return drawn
+
+    def list_state(self) -> State:
+        return {
+            "pools": [list(pool.episodes) for pool in (self._recent, self._successes)],
+            "under_way": [np.array(so_far) for so_far in self._under_way],
+            "returns": list(self._returns),
+            "rng": self._rng.bit_generator.state,
+        }
+
+    def restore_state(self, state: State) -> None:
+        self._recent, self._successes = (_Pool(self._config.episode_replay) for _ in range(2))
+        for pool, episodes in zip((self._recent, self._successes), state["pools"], strict=True):
+            for episode in episodes:
+                pool.add(episode)
+        self._under_way = [deque(so_far, _MAX_EPISODE_STEPS) for so_far in state["under_way"]]
+        self._returns = deque(state["returns"], self._returns.maxlen)
+        self._rng.bit_generator.state = state["rng"]
+
+    def _keep(self, episode: np.ndarray) -> None:
+        team_return = float(episode["reward"].sum())
+        if team_return > statistics.fmean(self._returns or [0]):
+            self._successes.add(episode)
+        self._recent.add(episode)
+        self._returns.append(team_return)

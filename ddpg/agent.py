@@ -1,0 +1,143 @@
+"""DDPG (Lillicrap et al. 2016), which three settings turn into TD3 (Fujimoto et al. 2018)."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from ddpg import losses
+from ddpg.config import Config
+from ddpg.networks import build_networks, build_optimizer
+from ddpg.policy import Policy
+from dqn import summary
+from dqn.off_policy import OffPolicyAgent
+from envs import GymEnvironment
+from rlcore import backend
+from rlcore.agent_file import DivergedError
+from rlcore.backend import Tensor, keras
+from rlcore.interfaces import SavedAgent
+from rlcore.seeding import generator
+
+ops = keras.ops
+_MOST_BATCHES_AT_ONCE = 32
+
+
+class Agent(OffPolicyAgent):
+    config: Config
+
+    def __init__(self, config: Config, environment: GymEnvironment) -> None:
+        super().__init__(config, environment)
+        self.actor, self.critic, self._model = build_networks(config)
+        self.target_actor, self.target_critic, self._targets = build_networks(config)
+        self.actor_optimizer = build_optimizer(config, self.actor)
+        self.critic_optimizer = build_optimizer(config, self.critic)
+        self.policy = Policy(config, self._model)
+        acting = build_networks(config).actor  # holds still while `actor` learns
+        self._act = backend.compiled(acting)
+        self._copy_to_acting = backend.weight_copier(self.actor, acting)
+        xla = backend.uses_xla(config)
+        self._update_critics, self._update_all = (
+            backend.compiled(functools.partial(self._gradient_step, moves_actor), xla, True)
+            for moves_actor in (False, True)
+        )
+        if config.starting_agent and self.run.is_new():
+            self._start_from(config.starting_agent)
+
+    # Acting
+
+    def predict(self, states: np.ndarray) -> np.ndarray:
+        """Act at random until learning starts, and then with noise. The bounds are -1 and 1."""
+        c = self.config
+        shape = len(states), c.action_size
+        if self.step < c.learn_start:
+            return self._rng.uniform(-1, 1, shape).astype(np.float32)
+        actions = self._act(states)
+        if not np.isfinite(actions).all():  # before an environment gets the blame
+            raise DivergedError(self.step)
+        return np.asarray((actions + self._rng.normal(0, c.noise, shape)).clip(-1, 1), np.float32)
+
+    def _update_actor_network(self) -> None:
+        self._copy_to_acting()
+
+    # Learning
+
+    def _learn(self, due: range) -> dict[str, float]:
+        # A batch of vectors costs little more to draw than the call that draws it.
+        at_once = 1 if self.config.has_pixels else _MOST_BATCHES_AT_ONCE
+        updates = []
+        for first in range(0, len(due), at_once):
+            updates += self._update_at(due[first : first + at_once])
+        # Reading a result waits for the device, so that comes after all the updates.
+        slots, errors, q_values = map(np.array, zip(*updates, strict=True))
+        if not np.isfinite(loss := np.square(errors, dtype=np.float64).mean() / 2):
+            raise DivergedError(due[-1])
+        self.memory.update_priorities(slots.ravel(), np.abs(errors).mean(axis=2).ravel())
+        return {"loss": float(loss), "q": float(q_values.mean())}
+
+    def _update_at(self, steps: range) -> list[tuple[np.ndarray, Tensor, Tensor]]:
+        """Return each update's slots, TD errors and mean value."""
+        c, count = self.config, len(steps)
+        b = self.memory.sample(c.importance_at(steps[0]), count)
+        rng = generator(c.random_seed, "target noise", steps[0])
+        noise = rng.normal(0, c.target_noise, b.actions.shape).astype(np.float32)
+        columns = b.states, b.actions, b.rewards, b.discounts, b.next_states, noise, b.weights
+        updates: list[Any] = []
+        for index, at in enumerate(steps):
+            moves_actor = at // c.train_frequency % c.policy_delay == 0
+            update = self._update_all if moves_actor else self._update_critics
+            batch = (column[index::count] for column in columns)
+            results = update(*batch, np.float32(c.learning_rate_at(at)))
+            updates.append((b.slots[index::count], *results))
+        return updates
+
+    def _gradient_step(
+        self,
+        moves_actor: bool,
+        s_tm1: Tensor,
+        a_tm1: Tensor,
+        r_t: Tensor,
+        discount_t: Tensor,
+        s_t: Tensor,
+        noise: Tensor,
+        weights: Tensor,
+        learning_rate: Tensor,
+    ) -> tuple[Tensor, Tensor]:
+        a_t = losses.smoothed(self.target_actor(s_t), noise)
+        target = losses.critic_target(r_t, discount_t, self.target_critic([s_t, a_t]))
+
+        def critic_loss() -> tuple[Tensor, tuple[Tensor, Tensor]]:
+            q_tm1 = self.critic([s_tm1, a_tm1])
+            errors = losses.td_errors(q_tm1, target)
+            loss = ops.mean(weights * ops.sum(ops.square(errors), axis=1)) / 2
+            return loss, (errors, ops.mean(q_tm1))
+
+        def actor_loss() -> tuple[Tensor, None]:
+            return -ops.mean(self.critic([s_tm1, self.actor(s_tm1)])[:, 0]), None
+
+        self.critic_optimizer.learning_rate = self.actor_optimizer.learning_rate = learning_rate
+        _, (errors, mean_q) = backend.minimize(critic_loss, self.critic, self.critic_optimizer)
+        if moves_actor:
+            backend.minimize(actor_loss, self.actor, self.actor_optimizer)
+            backend.blend_weights(self._model, self._targets, self.config.tau)
+        return errors, mean_q
+
+    # What the loop asks for
+
+    def summary(self) -> dict[str, str]:
+        c = self.config
+        variants = {"twin critics": c.twin_critics, f"delay {c.policy_delay}": c.policy_delay > 1}
+        return {
+            **summary.describe(c, c.algo.upper(), variants, self._model.count_params()),
+            "Schedules": f"noise {c.noise:g}, rate {c.learning_rate_at(self.step):.3g}",
+            "Device": self.environment.describe_beside(backend.describe_device(c)),
+        }
+
+    def _variables(self) -> list[Any]:
+        optimizers = [*self.actor_optimizer.variables, *self.critic_optimizer.variables]
+        return [*self._model.weights, *self._targets.weights, *optimizers]
+
+    def _start_from(self, agent: SavedAgent) -> None:
+        agent.load_weights_into(self._model)
+        self._targets.set_weights(self._model.get_weights())
+        self._update_actor_network()
+        self.step = self._learned_step = agent.step

@@ -1,0 +1,216 @@
+"""What DQN and DDPG share: remembering, learning while the games go on, and whole runs."""
+
+import abc
+import contextlib
+import dataclasses
+import time
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from dqn.history import History
+from dqn.replay_config import ReplayConfig
+from dqn.replay_memory import ReplayMemory
+from envs import GymEnvironment
+from envs.policy import NetworkPolicy
+from rlcore import agent_file, backend, loop
+from rlcore.interfaces import NEW_EPISODES, Chunk, Games, Round, State
+from rlcore.play import PlayReport, play
+from rlcore.run import Run
+from rlcore.seeding import generator
+from rlcore.tally import Tally
+
+
+class OffPolicyAgent(abc.ABC):
+    policy: NetworkPolicy
+
+    def __init__(self, config: ReplayConfig, environment: GymEnvironment) -> None:
+        self.config = config = dataclasses.replace(config, env_type=environment.config.env_type)
+        self.environment = environment
+        self._games: Any = environment  # as it is stepped in training
+        self.history = History(config)
+        self.memory = ReplayMemory(config)
+        backend.set_up_device(config)
+        self.step = self._learned_step = 0
+        self._rng = generator(config.random_seed, "exploration")
+        self._games_are_under_way = False
+        self._learner_thread = ThreadPoolExecutor(1, "learner")
+        self.run = Run(self)
+
+    # What an algorithm supplies
+
+    @abc.abstractmethod
+    def predict(self, states: np.ndarray) -> np.ndarray:
+        """Choose an exploring action for each state."""
+
+    @abc.abstractmethod
+    def _learn(self, due: range) -> dict[str, float]:
+        """Make the update that fell due at each of these steps, and return their mean metrics."""
+
+    @abc.abstractmethod
+    def _update_actor_network(self) -> None:
+        """Let `predict` have what has been learned."""
+
+    @abc.abstractmethod
+    def _variables(self) -> list[Any]:
+        """Return all that learning changes."""
+
+    @abc.abstractmethod
+    def summary(self) -> dict[str, str]: ...
+
+    def schedules(self) -> dict[str, float]:
+        return {"learning_rate": self.config.learning_rate_at(self.step)}
+
+    # Remembering
+
+    def begin(self, screens: np.ndarray) -> None:
+        """Take the first screens of new games. Any games before them count as truncated."""
+        self.history.reset()
+        self.history.add(screens)
+        self.memory.begin(screens)
+
+    def observe(
+        self,
+        screens: np.ndarray,
+        rewards: np.ndarray,
+        actions: np.ndarray,
+        terminals: np.ndarray,
+        truncations: np.ndarray | None = None,
+        final_screens: Any = None,
+        lives_lost: np.ndarray | None = None,
+        learn: bool = True,
+        durations: np.ndarray | None = None,
+        absent: np.ndarray | None = None,
+    ) -> None:
+        """Remember one step of every game, as `ReplayMemory.add` takes it, and learn if due."""
+        if durations is None:  # the rewards of a stretch were clipped one by one
+            rewards = np.clip(rewards, self.config.min_reward, self.config.max_reward)
+        endings = terminals, truncations, final_screens, lives_lost
+        self.memory.add(screens, rewards, actions, *endings, durations, absent)
+        starts = [flags for flags in (terminals, truncations, absent) if flags is not None]
+        self.history.add(screens, np.any(starts, axis=0))
+        self.step += len(screens)
+        if learn:
+            self._learn_up_to(self.step)
+            self._update_actor_network()
+
+    def remember(self, actions: np.ndarray, outcome: Any, seats: slice = slice(None)) -> None:
+        """Observe these seats of what the vector environment's `step` returned."""
+        *columns, info = outcome
+        screens, rewards, terminals, truncations = (column[seats] for column in columns)
+        endings = terminals, truncations, info["final_obs"][seats], info["life_lost"][seats]
+        durations, absent = info.get("duration"), info["absent"][seats]
+        self.observe(screens, rewards, actions[seats], *endings, False, durations, absent)
+
+    # Playing and learning at once
+
+    def run_round(self) -> Round:
+        """Play `steps_per_batch` steps while another thread learns from the rounds before."""
+        if not self._games_are_under_way:
+            self.begin(self._games.reset(seed=self.config.games_seed(self.step))[0])
+        all_actions, tally = [], Tally(self.environment)
+        self._games_are_under_way = False  # a failure would leave the games out of step
+        with self.learning_meanwhile() as metrics:
+            for _ in range(self.config.steps_per_batch):
+                actions = self.predict(self.history.get())
+                outcome = self._games.step(actions)
+                self.remember(actions, outcome)
+                all_actions.append(actions)
+                tally.add(outcome[-1])
+        self._games_are_under_way = True
+        return Round(metrics, tally.scores, np.stack(all_actions), tally.stats)
+
+    @contextlib.contextmanager
+    def learning_meanwhile(self) -> Iterator[dict[str, float]]:
+        """Make the updates that are owed, in another thread. The metrics are there at the end.
+
+        Neither side sees the other's work until then, so timing changes nothing.
+        """
+        metrics: dict[str, float] = {}
+        with self.memory.holding_still():
+            learning = self._learner_thread.submit(self._learn_up_to, self.step)
+            try:
+                yield metrics
+            finally:
+                metrics |= learning.result()
+        self._update_actor_network()
+        metrics |= self.schedules()
+
+    def _learn_up_to(self, step: int) -> dict[str, float]:
+        period = self.config.train_frequency
+        due = range((self._learned_step // period + 1) * period, step + 1, period)
+        self._learned_step = step
+        return self._learn(due) if due and self.memory.holds(self.config.learn_start) else {}
+
+    # Whole runs
+
+    def train(self) -> loop.TrainReport:
+        """Resume or begin the run in `config.run_dir`. A signal is passed on after saving."""
+        report = loop.train(self.run, started=time.monotonic())
+        report.pass_signal_on()
+        return report
+
+    def play(self, n_episode: int | None = None, test_ep: float | None = None) -> PlayReport:
+        """Play whole games with the current weights; a new agent first loads its run's."""
+        if self.step == 0 and not self.run.is_new():
+            self.load_model()
+        elif self.step == 0 and not self.config.starting_agent:
+            print(f"Playing an untrained agent: there is no run in {self.run.folder}.")
+        given = {"n_episode": n_episode, "test_ep": test_ep}
+        changes: Any = {name: value for name, value in given.items() if value is not None}
+        config = dataclasses.replace(self.config, **changes)
+        games = self.environment.for_playing(
+            1 if config.display else config.n_episode, bool(config.video)
+        )
+        try:
+            return play(self.policy, games, config)
+        finally:
+            games.close()
+
+    def save_model(self) -> None:
+        """Save the whole run, as `train` does."""
+        self.run.save_now()
+
+    def load_model(self) -> None:
+        """Continue from the run's newest save."""
+        self.run.load_now()
+
+    # What the loop asks for
+
+    def diagnostics(self, games: Games) -> dict[str, float]:
+        return {}
+
+    def agent_file(self) -> bytes:
+        return agent_file.to_bytes(self.policy.model, self.config, self.step)
+
+    def other_files(self) -> dict[str, bytes]:
+        return {}
+
+    def list_state(self) -> State:
+        return {
+            "steps": [self.step, self._learned_step],
+            "variables": [variable.numpy() for variable in self._variables()],
+            "rng": self._rng.bit_generator.state,
+            "memory": self.memory.list_state(),
+            "history": self.history.get(),
+            "games": self._games.list_state() if self._games_are_under_way else None,
+        }
+
+    def restore_state(self, state: State, chunks: Iterable[Chunk]) -> list[str]:
+        self.step, self._learned_step = state["steps"]
+        for variable, value in zip(self._variables(), state["variables"], strict=True):
+            variable.assign(value)
+        self._update_actor_network()
+        self._rng.bit_generator.state = state["rng"]
+        self.history.restore(state["history"])
+        remarks = []
+        if not self.memory.restore_state(state["memory"], chunks):
+            remarks.append("Replay is missing from the folder, and is refilled before learning.")
+        self._games_are_under_way = state["games"] is not None
+        if self._games_are_under_way:
+            self._games.restore_state(state["games"])
+        else:
+            remarks.append(NEW_EPISODES)
+        return remarks

@@ -1,0 +1,1 @@
+"""Games of several players, through PettingZoo's parallel interface."""

@@ -1,0 +1,1 @@
+"""Stands in for the parts of gfootball 2.10 that the adapter calls."""
