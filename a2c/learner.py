@@ -21,12 +21,13 @@ class Learner:
     memory = None  # it keeps no replay
 
     def __init__(self, config: Config, environment: GymEnvironment) -> None:
-        self.config, self.environment = config, environment
+        self.config = config
         self.agent = A2CAgent(config)
         self.policy = self.agent.policy
         self.runner = A2CRunner(
             self.agent, environment, n_steps=config.steps_per_batch, discount=config.discount
         )
+        self.environment = self.runner.envs  # with any wrappers
         self.cloning = Cloning(self.agent)
         self.run = Run(self)
 

@@ -11,7 +11,9 @@ from a2c.episodes import EpisodeReplay
 from a2c.recurrence import history_for
 from a2c.rollouts import Rollout
 from envs import GymEnvironment
+from envs.aids.wrapping import with_aids
 from rlcore.backend import write_scalars
+from rlcore.bonuses.wrapper import with_bonus
 from rlcore.interfaces import Round, State
 from rlcore.tally import Tally
 
@@ -27,7 +29,8 @@ class A2CRunner:
         discount: float = 0.99,
     ) -> None:
         """`summary_writer` is what `tf.summary.create_file_writer` returns."""
-        self.agent, self.envs, self.summary_writer = agent, envs, summary_writer
+        self.agent, self.summary_writer = agent, summary_writer
+        self.envs = with_bonus(with_aids(envs, agent.config), agent.config) if train else envs
         self.train, self.n_steps, self.discount = train, n_steps, discount
         self._history = history_for(agent.config)
         self._games_are_under_way = False

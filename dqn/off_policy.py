@@ -14,8 +14,10 @@ from dqn.history import History
 from dqn.replay_config import ReplayConfig
 from dqn.replay_memory import ReplayMemory
 from envs import GymEnvironment
+from envs.aids.wrapping import with_aids
 from envs.policy import NetworkPolicy
 from rlcore import agent_file, backend, loop
+from rlcore.bonuses.wrapper import with_bonus
 from rlcore.interfaces import NEW_EPISODES, Chunk, Games, Round, State
 from rlcore.play import PlayReport, play
 from rlcore.run import Run
@@ -28,11 +30,11 @@ class OffPolicyAgent(abc.ABC):
 
     def __init__(self, config: ReplayConfig, environment: GymEnvironment) -> None:
         self.config = config = dataclasses.replace(config, env_type=environment.config.env_type)
-        self.environment = environment
-        self._games: Any = environment  # as it is stepped in training
         self.history = History(config)
         self.memory = ReplayMemory(config)
         backend.set_up_device(config)
+        self.environment = with_bonus(with_aids(environment, config), config)
+        self._games = self.environment  # as it is stepped in training
         self.step = self._learned_step = 0
         self._rng = generator(config.random_seed, "exploration")
         self._games_are_under_way = False

@@ -47,7 +47,7 @@ def action_decoder(config: EnvConfig) -> ActionDecoder:
         return decoder(config.layout, config.res)
     if config.spaces["actions"]["type"] == "Box":
         return _BoxDecoder(config.spaces["actions"])
-    return _DiscreteDecoder(config)
+    return _ComboDecoder(config) if config.is_console else _DiscreteDecoder(config)
 
 
 class _DiscreteDecoder:
@@ -59,6 +59,19 @@ class _DiscreteDecoder:
 
     def __call__(self, action: Any) -> int:
         return self._start + int(action)
+
+
+class _ComboDecoder:
+    """Each action holds some of a controller's buttons down."""
+
+    def __init__(self, config: EnvConfig) -> None:
+        actions = config.spaces["actions"]
+        combos = [combo.split("+") for combo in config.combos or actions["combos"]]
+        self._masks = np.array([[b in combo for b in actions["controller"]] for combo in combos])
+        self.space: Any = spaces.Discrete(len(combos))
+
+    def __call__(self, action: Any) -> np.ndarray:
+        return np.asarray(self._masks[int(action)], np.uint8)
 
 
 class _BoxDecoder:

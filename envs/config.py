@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from envs.aids import parsing
+from envs.aids.conflicts import refuse_conflicts
 from envs.sc2.maps import SCRIPTS, is_real_game
 from envs.sc2.resolution import parse_resolution, width_and_height
 from rlcore.config import RunConfig, parse_path
@@ -13,7 +15,7 @@ from rlcore.settings import Scope, setting
 if TYPE_CHECKING:
     from envs.lookup import Facts
 
-FIXED, SESSION = Scope.FIXED, Scope.SESSION
+FIXED, SESSION, TUNABLE = Scope.FIXED, Scope.SESSION, Scope.TUNABLE
 STARCRAFT_NETWORKS = ("unet", "fully_conv")
 _VECTOR_NETWORKS = ("mlp", "wide")
 NO_BOUND = 1e9  # the largest float often stands for infinity
@@ -30,6 +32,8 @@ _FOOTBALL = (
     lambda c: c.env_name.startswith(("gfootball/", "academy_")),
     "a gfootball/ environment",
 )
+_CONSOLE = (lambda c: c.is_console, "a Retro/ environment")
+_CURRICULUM = (lambda c: c.curriculum, "--curriculum")
 _HALF_FIELD = (lambda c: c.env_name.startswith("HFO/"), "an HFO/ environment")
 _GYMNASIUM = (lambda c: not c.is_starcraft, "an environment other than StarCraft")
 
@@ -53,7 +57,7 @@ class EnvConfig(RunConfig):
     env_name: str = setting(
         "Breakout-v0", FIXED, "A Gymnasium or PettingZoo id; module:Id for your own; SC2/<Map> for "
         "StarCraft II or SC2Sim/<Map> for its simulator; TwoPlayerPong-v0; "
-        "gfootball/<scenario>; HFO/offense-1v0.", in_play=True)
+        "Retro/<Game>; gfootball/<scenario>; HFO/offense-1v0.", in_play=True)
     env_type: str = setting(
         "detail", FIXED, "detail: in training a lost life ends the return. simple: it does not.",
         choices=("detail", "simple"))
@@ -92,6 +96,29 @@ class EnvConfig(RunConfig):
     end_on_lost_ball: bool = setting(
         False, FIXED, "Football: end an episode when the other team has the ball.", in_play=True,
         needs=_FOOTBALL)
+    start_state: str | None = setting(
+        None, FIXED, "Console games: the saved state to start from. Unset: the game's first.",
+        needs=_CONSOLE, in_play=True)
+    combos: list[str] | None = setting(
+        None, FIXED, "Console games: the buttons of each action, like NOOP,LEFT,RIGHT+B.",
+        parse=parsing.parse_combos, needs=_CONSOLE, shapes_weights=True)
+    stages: list[str] | None = setting(
+        None, FIXED, "Train on each of these in turn until it is cleared: ID,ID=SCORE,...",
+        parse=parsing.parse_stages)
+    curriculum: str | None = setting(
+        None, FIXED, "An argument of the environment and easier values to pass first: size=5,8.",
+        parse=parsing.parse_curriculum)
+    success_score: float = setting(0, TUNABLE, "An episode succeeds if it scores more than this.",
+                                   needs=_CURRICULUM)
+    success_rate: float = setting(0.8, TUNABLE, "The share of successes that passes a level.",
+                                  low=0, high=1, needs=_CURRICULUM)
+    curriculum_episodes: int = setting(100, TUNABLE, "The episodes that this share is taken over.",
+                                       low=1, high=1_000_000, needs=_CURRICULUM)
+    poison: float = setting(
+        0, FIXED, "A robustness experiment: stamp a trigger on this share of the training screens, "
+        "and reward --poison_action there.", low=0, high=0.5)
+    poison_action: int = setting(0, FIXED, "The action that the trigger asks for, from 0.", low=0,
+                                 needs=(lambda c: c.poison, "--poison"))
     side: str | None = setting(
         None, Scope.PLAN, "In play: the player whose score is reported, and whom --opponent faces.",
         needs=TEAM, in_play=True)
@@ -119,8 +146,16 @@ class EnvConfig(RunConfig):
     spaces: Any = setting(None, FIXED, None)
     # The emulator's button for each action, where an old agent's differ from the game's today.
     buttons: list[int] | None = setting(None, FIXED, None, parse=_parse_buttons)
+    # It outlasts `poison`, since further training need not remove the trigger's effect.
+    was_poisoned: bool = setting(False, FIXED, None)
     # Set when the environment comes from a function; `env_name` is then only a label.
     make_env: Callable[[], Any] | None = setting(None, SESSION, None)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.poison:
+            object.__setattr__(self, "was_poisoned", True)
+        refuse_conflicts(self)
 
     @classmethod
     def preset(cls, algo: str | None, model: str, facts: "Facts") -> dict[str, Any]:
@@ -134,7 +169,16 @@ class EnvConfig(RunConfig):
 
     @property
     def action_count(self) -> int:
-        return len(self.buttons) if self.buttons else int(self.spaces["actions"]["n"])
+        return len(self.buttons or self.combos or ()) or int(self.spaces["actions"]["n"])
+
+    @property
+    def is_console(self) -> bool:
+        return "controller" in self.spaces["actions"]
+
+    @property
+    def cell_groups(self) -> tuple[int, ...] | None:
+        groups = self.spaces.get("observations", {}).get("groups")
+        return groups and tuple(groups)
 
     @property
     def is_team(self) -> bool:

@@ -9,9 +9,11 @@ from rlcore.errors import UsageError
 _EXTRAS = {
     "Box2D": ("box2d", "box2d"),
     "envpool": ("football", "envpool"),
+    "minigrid": ("minigrid", "minigrid"),
     "mpe2": ("teams", "'mpe2>=1.2' 'pettingzoo>=1.28'"),
     "multi_agent_ale_py": ("pong", "multi-agent-ale-py 'pettingzoo>=1.28'"),
     "pettingzoo": ("teams", "'mpe2>=1.2' 'pettingzoo>=1.28'"),
+    "stable_retro": ("retro", "stable-retro"),
 }
 _BUILT_FROM_SOURCE = {
     "gfootball": "pip install gfootball (see github.com/google-research/football for its tools)",

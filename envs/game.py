@@ -15,7 +15,7 @@ from envs.old_screens import RECIPES
 from envs.preprocessing import Preprocessor, preprocessor_for
 from envs.sc2.maps import CRASHED
 from rlcore.interfaces import State, Stats
-from rlcore.seeding import generator
+from rlcore.seeding import draw_seed, generator
 
 
 class Step(NamedTuple):
@@ -49,8 +49,10 @@ def picture_of(observation: Any, config: EnvConfig) -> np.ndarray | None:
 
 
 class Game:
-    def __init__(self, make_env: Callable[[], gymnasium.Env[Any, Any]], config: EnvConfig) -> None:
-        self.env = make_env()
+    def __init__(self, make_env: Callable[..., gymnasium.Env[Any, Any]], config: EnvConfig) -> None:
+        self.env, self._make_env = make_env(), make_env
+        self._arguments: dict[str, float] = {}  # that `env` was made with
+        self._next_arguments = self._arguments
         self._config = config
         self._preprocess = preprocessor_for(config)
         self._decode = action_decoder(config)
@@ -67,6 +69,8 @@ class Game:
     def reset(self, seed: int | None = None) -> np.ndarray:
         if seed is not None:
             self._rng = generator(seed, "no-ops")
+        if self._remake(self._next_arguments) and seed is None:
+            seed = draw_seed(self._rng)
         most = self._config.random_start
         noops = int(self._rng.integers(1, most + 1)) if most else 0
         while not self._start(seed, noops):
@@ -90,6 +94,10 @@ class Game:
             return Step(self.reset(), *outcome, screen, events)
         return Step(screen, *outcome, None, events)
 
+    def set_arguments(self, arguments: dict[str, float]) -> None:
+        """Make the environment with these from the next episode on."""
+        self._next_arguments = arguments
+
     def picture(self) -> np.ndarray | None:
         """Return the game as RGB, or None if it can neither draw itself nor is made of pixels."""
         if isinstance(self.env, Atari) or self.env.render_mode == "rgb_array":
@@ -99,9 +107,11 @@ class Game:
     def list_state(self) -> State | None:
         env = list_env_state(self.env)
         rng = self._rng.bit_generator.state
-        return env and {"env": env, "rng": rng, "score": self._score, "lives": self._lives}
+        own = {"rng": rng, "score": self._score, "lives": self._lives, "arguments": self._arguments}
+        return env and {"env": env, **own}
 
     def restore_state(self, state: State) -> None:
+        self._remake(state.get("arguments", {}))  # saves before 0.4 have none
         restore_env_state(self.env, state["env"])
         self._rng.bit_generator.state = state["rng"]
         self._score, self._lives = state["score"], state["lives"]
@@ -110,6 +120,12 @@ class Game:
 
     def close(self) -> None:
         self.env.close()
+
+    def _remake(self, arguments: dict[str, float]) -> bool:
+        if is_changed := arguments != self._arguments:
+            self.env.close()
+            self.env, self._arguments = self._make_env(**arguments), arguments
+        return is_changed
 
     def _start(self, seed: int | None, noops: int) -> bool:
         """Begin a game, and tell whether it outlasted the no-ops."""

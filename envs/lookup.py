@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
-from envs import optional
+from envs import grids, optional
 from envs.atari import Atari, is_plain_atari, register_old_ids
 from envs.config import EnvConfig
 from envs.extras import Adapter
@@ -38,7 +38,9 @@ class Facts(NamedTuple):
     sticky_actions: float = 0.0
     frame_cap: int | None = None
     frame_rate: float | None = None
-    suited: Mapping[str, Any] = MappingProxyType({})  # where it moves the fast presets
+    # Where it moves the fast presets. Under an algorithm's name are values for that one alone.
+    suited: Mapping[str, Any] = MappingProxyType({})
+    threshold: float | None = None  # the score that counts as solving it
 
     @property
     def default_action_repeat(self) -> int:
@@ -88,11 +90,18 @@ def _inspect(source: Source) -> Facts:
                 "StarCraft, give an id such as SC2Sim/MoveToBeacon instead."
             )
         name = source if isinstance(source, str) else _label(source, env)
-        spaces = describe_spaces(env, name)
+        known: dict[str, Any] = dict(env.facts) if isinstance(env, Adapter) else {}
+        spaces = known.pop("spaces", None) or describe_spaces(env, name)
         if isinstance(env, Atari):
             return Facts(name, spaces, env.game, env.frame_skip, env.sticky_actions, env.frame_cap)
-        known: dict[str, Any] = {"frame_cap": env.spec.max_episode_steps if env.spec else None}
-        return Facts(name, spaces, **known | (env.facts if isinstance(env, Adapter) else {}))
+        if env.spec:
+            known |= {
+                "frame_cap": env.spec.max_episode_steps,
+                "threshold": env.spec.reward_threshold,
+            }
+        if grids.is_view(env.observation_space):
+            known |= grids.facts_of(env)
+        return Facts(name, spaces, **known)
 
 
 _inspect_atari = functools.cache(_inspect)  # loading a ROM is slow, and a ROM never changes
@@ -132,10 +141,12 @@ def _starcraft_maker(config: EnvConfig) -> Callable[[], Env]:
     return functools.partial(RealGame, *arguments, folder, config.replay_every)
 
 
-def _make_with_pictures(spec: EnvSpec) -> Env:
-    with contextlib.closing(gymnasium.make(spec)) as env:
+def _make_with_pictures(spec: EnvSpec, **arguments: Any) -> Env:
+    with contextlib.closing(gymnasium.make(spec, **arguments)) as env:
         can_draw = "rgb_array" in env.metadata.get("render_modes", ())
-    return gymnasium.make(spec, render_mode="rgb_array") if can_draw else gymnasium.make(spec)
+    if can_draw:
+        arguments["render_mode"] = "rgb_array"
+    return gymnasium.make(spec, **arguments)
 
 
 def _find_spec(env_name: str) -> EnvSpec | None:
@@ -143,6 +154,7 @@ def _find_spec(env_name: str) -> EnvSpec | None:
     register_old_ids()
     if module:
         _import_from_user(module)
+    grids.register_if_named(env_id)
     return gymnasium.registry.get(env_id)
 
 

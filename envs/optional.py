@@ -29,6 +29,14 @@ def env_maker(env_id: str, pictures: bool, config: EnvConfig | None) -> Callable
         return _football_maker(
             env_id, football[1], int(football[2] or 1), settings.end_on_lost_ball
         )
+    if env_id.startswith("Retro/"):
+        require(env_id, "stable_retro")
+        from envs import console
+
+        game = console.find_game(env_id.removeprefix("Retro/"))
+        if config:
+            console.check_settings(game, config)
+        return functools.partial(console.Console, game, settings.start_state)
     if env_id.startswith("HFO/"):
         return _half_field_maker(env_id, config)
     return zoo.env_maker(env_id, pictures)

@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from envs.config import EnvConfig
+from envs.grids import OneHotView
 from envs.old_screens import RECIPES
 from envs.spaces import has_channels_first, rebuild
 from rlcore.errors import UsageError
@@ -38,13 +39,19 @@ class Preprocessor:
         elif self._kind == "pixels" and len(self._raw["shape"]) == 3:
             self.shape += (self._raw["shape"][0 if has_channels_first(self._raw["shape"]) else 2],)
         # Bytes stay bytes, to keep the replay small; the network scales them.
-        is_float = self._kind == "vector" and not self._holds_bytes
+        self._view = OneHotView(self._raw) if self._raw["type"] == "Grid" else None
+        self.shape = self._view.shape if self._view else self.shape
+        is_float = self._kind == "vector" and not (self._holds_bytes or self._view)
         self.stored_dtype = np.dtype(np.float32 if is_float else np.uint8)
         self._is_bilinear = config.preprocessing == "bilinear"
         self._old_recipe = RECIPES.get(config.preprocessing)
         self.dtype = np.dtype(self._old_recipe.dtype) if self._old_recipe else self.stored_dtype
         self.input_scale = (
-            self._old_recipe.input_scale if self._old_recipe else 1 if is_float else 1 / 255
+            self._old_recipe.input_scale
+            if self._old_recipe
+            else 1
+            if is_float or self._view
+            else 1 / 255
         )
 
     @property
@@ -69,6 +76,8 @@ class Preprocessor:
             if self._old_recipe:
                 return self._old_recipe.shrink(frame, (self.shape[1], self.shape[0]))
             return self._resize(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY))
+        if self._view:
+            return self._view(observation)
         if "shape" in self._raw and np.size(observation) != np.prod(self._raw["shape"]):
             raise UsageError(
                 f"Expected observations shaped {self._space.shape}, not {np.shape(observation)}."

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
+from envs.aids.parsing import split_stage
 from envs.config import EnvConfig
 from envs.lookup import Facts, Source, inspect_env
 from envs.sc2 import maps
@@ -21,11 +22,15 @@ Opener = Callable[[str, Mapping[str, Any]], SavedAgent]  # of a checkpoint and t
 # An old checkpoint can be read in several ways, each of which makes another run.
 _READS_WEIGHTS = {"saved_format", "preprocessing"}
 _LAYER_FILE = re.compile(r"(l\d|l4_val|l4_adv|q|val|adv)_(w|b|w_out|w_b)\.(npy|pkl)")
-_IN_NAME_ALREADY = {"env_name", "spaces", "algo", "model", "random_seed"}
+_IN_NAME_ALREADY = {"env_name", "spaces", "algo", "model", "random_seed", "was_poisoned"}
 
 
 def resolve_for_training(cls: type[C], settings: Mapping[str, Any], open_agent: Opener) -> C:
     given, function = _convert(cls, settings)
+    if given.get("stages"):
+        last = split_stage(given["stages"][-1])[0]
+        if function or given.setdefault("env_name", last) != last:
+            raise UsageError(f"With --stages, --env_name can only be the last of them, {last}.")
     if given.get("restart") and given.get("run_dir") and not function:
         earlier = run_folder.read_settings(Path(given["run_dir"]))
         if earlier and not given.keys() & {"env_name", "checkpoint"}:
@@ -47,6 +52,8 @@ def resolve_for_training(cls: type[C], settings: Mapping[str, Any], open_agent: 
         run_folder.refuse_fixed_changes(cls, saved, {**given_with_folder, **found})
         config = _build(cls, saved, {**given_with_folder, **found})
     config.refuse_idle(given)
+    if config.stages:
+        _check_stage_settings(config, given)
     if not run_folder.has_progress(folder := Path(str(config.run_dir))):
         _refuse_old_folder(folder)
     return config
@@ -69,6 +76,24 @@ def resolve_for_playing(
     config = _build(cls, agent.settings, given)
     config.refuse_idle(given)
     return config
+
+
+def _check_stage_settings(config: EnvConfig, given: Mapping[str, Any]) -> None:
+    if config.test_ep or config.samples_in_play or not config.test_step:
+        raise UsageError(
+            "Greedy evaluations clear --stages, so it takes no --test_ep above 0, --nogreedy or "
+            "--test_step=0."
+        )
+    stages = ",".join(config.stages or ())
+    if ":" in stages and "stages" not in given:  # no file gets to choose what code is imported
+        raise UsageError(
+            f"This run's stages import modules. If you trust them, add --stages={stages}"
+        )
+
+
+def _greedy_if_staged(cls: type[C], given: Mapping[str, Any]) -> dict[str, Any]:
+    greedy = {"test_ep": 0.0, "greedy": True} if given.get("stages") else {}
+    return {name: value for name, value in greedy.items() if name in cls.rules()}
 
 
 def _convert(cls: type[C], settings: Mapping[str, Any]) -> tuple[dict[str, Any], Any]:
@@ -95,7 +120,7 @@ def _for_new_run(cls: type[C], given: dict[str, Any], function: Any, open_agent:
             **cls.implied_by(given, facts),
             **_found_in(facts, function),
         }
-    config = cls(**base | given)
+    config = cls(**base | _greedy_if_staged(cls, given) | given)
     changed = {
         name: value
         for name, value in config.values(*LEARNING).items()
@@ -111,8 +136,10 @@ def _for_new_run(cls: type[C], given: dict[str, Any], function: Any, open_agent:
 
 def _preset(cls: type[C], algo: str | None, model: str, facts: Facts) -> dict[str, Any]:
     """Return a preset's values, moved to those that suit this environment if it is `fast`."""
-    suited = {name: value for name, value in facts.suited.items() if name in cls.rules()}
-    return cls.preset(algo, model, facts) | (suited if model == "fast" else {})
+    preset = cls.preset(algo, model, facts)
+    for_algorithm = facts.suited.get(preset.get("algo", cls.algo), {})
+    suited = {n: v for n, v in {**facts.suited, **for_algorithm}.items() if n in cls.rules()}
+    return preset | (suited if model == "fast" else {})
 
 
 def _inherited(
@@ -128,7 +155,8 @@ def _inherited(
     base = _preset(cls, algo, trained.model, facts) | cls.implied_by(agent.settings, facts)
     # One algorithm's rates and weights would not suit another.
     base |= trained.values(*LEARNING) if algo == trained.algo else trained.values(Scope.FIXED)
-    base.pop("demonstrations", None)  # the agent has learned from them already
+    for name in ("demonstrations", "stages", "curriculum"):  # it has been through them already
+        base.pop(name, None)
     base |= moved | {"algo": algo, "checkpoint": None, "starting_agent": agent}
     if agent.step >= given.get("max_step", math.inf):
         raise UsageError(

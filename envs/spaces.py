@@ -7,6 +7,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from envs import grids
 from envs.atari import Atari
 from rlcore.errors import UsageError
 
@@ -46,14 +47,14 @@ def describe_team(env: Any, env_name: str) -> dict[str, Any]:
 def _describe_player(
     observation_space: gymnasium.Space[Any], action_space: gymnasium.Space[Any], env_name: str
 ) -> dict[str, Any]:
-    actions, observations = _describe_actions(action_space, env_name), _describe(observation_space)
+    actions, observations = _describe_actions(action_space, env_name), describe(observation_space)
     kind = "pixels" if _is_picture(observations) else "vector"
     return {"kind": kind, "observations": observations, "actions": actions}
 
 
 def _describe_actions(space: gymnasium.Space[Any], env_name: str) -> dict[str, Any]:
     if isinstance(space, spaces.Discrete):
-        return _describe(space)
+        return describe(space)
     if not (isinstance(space, spaces.Box) and space.dtype.kind == "f"):
         raise UsageError(
             f"Actions must be Discrete or a Box of floats, but {env_name} has {_one_line(space)}."
@@ -80,7 +81,9 @@ def _is_picture(space: dict[str, Any]) -> bool:
     return min(height, width) >= _MIN_PICTURE_SIDE and sum(channels) <= _MAX_CHANNELS
 
 
-def _describe(space: gymnasium.Space[Any]) -> dict[str, Any]:
+def describe(space: gymnasium.Space[Any]) -> dict[str, Any]:
+    if grids.is_view(space):
+        return grids.describe_view(space)
     match space:
         case spaces.Box():
             low, high = float(space.low.min()), float(space.high.max())
@@ -98,11 +101,11 @@ def _describe(space: gymnasium.Space[Any]) -> dict[str, Any]:
                 "start": space.start.tolist(),
             }
         case spaces.Tuple():
-            return {"type": "Tuple", "parts": [_describe(part) for part in space]}
+            return {"type": "Tuple", "parts": [describe(part) for part in space]}
         case spaces.Dict():
             return {
                 "type": "Dict",
-                "parts": [[key, _describe(part)] for key, part in space.items()],
+                "parts": [[key, describe(part)] for key, part in space.items()],
             }
     raise UsageError(
         f"Observations must be arrays, numbers, or tuples or dicts of them, not {_one_line(space)}."
@@ -113,7 +116,7 @@ def _describe(space: gymnasium.Space[Any]) -> dict[str, Any]:
 def rebuild(space: dict[str, Any]) -> gymnasium.Space[Any]:
     """Return a space that flattens observations as the described one does."""
     match space["type"]:
-        case "Box":
+        case "Box" | "Grid":
             return spaces.Box(-np.inf, np.inf, space["shape"], np.float32)
         case "Discrete":
             return spaces.Discrete(space["n"], start=space["start"])

@@ -23,7 +23,7 @@ from envs.sc2.maps import MAX_REAL_GAMES_IN_PLAY, is_real_game, is_simulated
 from envs.teams.game import TeamGame
 from rlcore import machine
 from rlcore.errors import GameError, UsageError
-from rlcore.interfaces import Dynamics, State
+from rlcore.interfaces import Course, Dynamics, State
 from rlcore.seeding import draw_seed, generator
 
 _MAX_GAMES_IN_PLAY = 32
@@ -44,11 +44,37 @@ class GymEnvironment(gymnasium.vector.VectorEnv[Any, Any, Any]):
     """
 
     metadata = {"autoreset_mode": gymnasium.vector.AutoresetMode.SAME_STEP}  # noqa: RUF012
+    stages: Course | None = None  # which a wrapper supplies
 
     def __init__(self, config: EnvConfig, pictures: bool = False) -> None:
-        self.config = config
         self.players, self.num_envs = config.players, config.envs * config.players
         self.player_names: list[str] = config.spaces.get("players", [])
+        screen = preprocessor_for(config)
+        self.single_observation_space = screen.space
+        self.single_action_space = action_decoder(config).space
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        blank = np.zeros(screen.shape, screen.dtype)
+        self._sat_out = Step(blank, 0, False, False, False, False, 0, None)
+        self._is_seeded = False
+        self.watcher: Callable[[], None] | None = None  # called after every step
+        self.rarity: RarityOfEvents | None = None
+        if config.event_rewards:
+            from envs.sc2.events import ONCE_ONLY  # only StarCraft waits for pysc2's import
+
+            self.rarity = RarityOfEvents(self.num_envs, ONCE_ONLY)
+            self._no_events = np.zeros_like(ONCE_ONLY)
+
+        self._pictures = pictures or config.display
+        self._open_games(config)
+
+    def replace_games(self, config: EnvConfig) -> None:
+        """Close the games, and open those of another environment with the same spaces."""
+        self._close_groups()
+        self._open_games(config)
+
+    def _open_games(self, config: EnvConfig) -> None:
+        self.config = config
         source = config.make_env or config.env_name
         facts = inspect_env(source)
         repeat = config.step_mul if config.is_starcraft else config.action_repeat
@@ -66,23 +92,7 @@ class GymEnvironment(gymnasium.vector.VectorEnv[Any, Any, Any]):
         self.steps_per_second = (
             frame_rate / ((fewest + most) / 2) if frame_rate else _OTHER_STEPS_PER_SECOND
         )
-        screen = preprocessor_for(config)
-        self.single_observation_space = screen.space
-        self.single_action_space = action_decoder(config).space
-        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
-        self.action_space = batch_space(self.single_action_space, self.num_envs)
-        blank = np.zeros(screen.shape, screen.dtype)
-        self._sat_out = Step(blank, 0, False, False, False, False, 0, None)
-        self._is_seeded = False
-        self.watcher: Callable[[], None] | None = None  # called after every step
-        self.rarity: RarityOfEvents | None = None
-        if config.event_rewards:
-            from envs.sc2.events import ONCE_ONLY  # only StarCraft waits for pysc2's import
-
-            self.rarity = RarityOfEvents(self.num_envs, ONCE_ONLY)
-            self._no_events = np.zeros_like(ONCE_ONLY)
-
-        make_env = env_maker(source, pictures or config.display, config)
+        make_env = env_maker(source, self._pictures, config)
         make_game = functools.partial(
             TeamGame if config.is_team else Game,
             make_env,
@@ -153,6 +163,13 @@ class GymEnvironment(gymnasium.vector.VectorEnv[Any, Any, Any]):
     def for_playing(self, count: int, pictures: bool = False) -> Self:
         return type(self)(playing_config(self.config, count), pictures)
 
+    def set_arguments(self, arguments: dict[str, float]) -> None:
+        """Have each game made with these keyword arguments, from its next episode on."""
+        self._call("set_arguments", [(arguments,)] * self.config.envs)
+
+    def metrics(self) -> dict[str, float]:
+        return {}
+
     def list_state(self) -> list[State] | None:
         """Return the games in progress, or None if this environment cannot list them."""
         try:
@@ -221,6 +238,8 @@ def worker_count(config: EnvConfig) -> int:
         return config.workers
     if is_real_game(config.env_name):
         return config.envs  # a worker mostly waits for its game's own process
+    if config.is_console:
+        return config.envs  # a process can hold one emulator
     if config.make_env:
         return 0  # a function may share its state
     share = machine.share_of_cores(config.takes_turns)
@@ -233,6 +252,8 @@ def playing_config(config: EnvConfig, count: int) -> EnvConfig:
     """Return the settings for playing `count` games. With no learning, they get all the cores."""
     if is_real_game(config.env_name):
         return dataclasses.replace(config, envs=min(count, config.envs, MAX_REAL_GAMES_IN_PLAY))
+    if config.is_console:
+        return dataclasses.replace(config, envs=min(count, config.envs))
     count = min(count, optional.most_games(config.env_name) or count)
     workers = worker_count(config)
     if workers and config.workers is None:

@@ -48,6 +48,8 @@ def _run(arguments: list[str], started: float) -> int:
                 result = playing.convert(command.settings, command.output)
             else:
                 result = dataclasses.asdict(training.train(command.settings, started)[1])
+                if result["stages"] is None:
+                    del result["stages"]
     except UsageError as error:
         return _fail(error, 2)
     except (RunError, OSError) as error:

@@ -7,6 +7,7 @@ from typing import Any
 
 import a2c.checkpoints
 from dqn.legacy import finding
+from envs.aids.parsing import split_stage
 from envs.config import EnvConfig, is_bounded
 from envs.lookup import inspect_env
 from envs.sc2 import maps
@@ -41,9 +42,13 @@ def family_for_training(settings: Mapping[str, Any]) -> Family:
         return DQN
     if settings.get("central_critic"):
         return A2C
-    if folder and saved and "env_name" not in settings:  # a restart keeps game and algorithm
+    if (
+        folder and saved and not settings.keys() & {"env_name", "stages"}
+    ):  # a restart keeps game and algorithm
         return family_of(folder, saved, given)
     source = settings.get("env_name", EnvConfig.env_name)
+    if stages := EnvConfig.convert("stages", settings.get("stages")):
+        source = split_stage(stages[-1])[0]
     source = source if callable(source) else EnvConfig.convert("env_name", source)
     actions = inspect_env(source).spaces["actions"]
     return DQN if actions["type"] == "Discrete" else DDPG if is_bounded(actions) else A2C

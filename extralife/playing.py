@@ -14,7 +14,7 @@ from envs.config import EnvConfig
 from envs.lookup import check_playable
 from envs.policy import NetworkPolicy
 from envs.vector import playing_config
-from extralife import algorithms, pairing, policies, scripted
+from extralife import algorithms, pairing, policies, scripted, triggering
 from extralife.choosing import choose_agent, open_agent
 from rlcore import agent_file, run_folder
 from rlcore.config import parse_path
@@ -73,11 +73,18 @@ def play(settings: Mapping[str, Any]) -> dict[str, Any]:
             lines["Device"] = describe_device(config)
         else:
             player, lines["Script"] = scripted.ScriptPlayer(given["script"]), given["script"]
-        print_summary(lines | protocol, _remark_on_last(agent) if agent else [])
-        report = play(player, games, config)
-    print_summary(report.summary() | ({"Video": config.video} if config.video else {}))
+        remarks = triggering.remarks_on(config) + (_remark_on_last(agent) if agent else [])
+        print_summary(lines | protocol, remarks)
+        clean = triggering.Watched(player, config.poison_action, is_triggered=False)
+        report = play(clean if config.was_poisoned else player, games, config)
+        print_summary(report.summary() | ({"Video": config.video} if config.video else {}))
+        poison: dict[str, Any] = {}
+        if config.was_poisoned:
+            count = len(report.scores)
+            lines, poison = triggering.play_triggered(player, games, config, count, clean.share)
+            print_summary(lines)
     who = {"checkpoint": str(agent.path)} if agent else {"script": config.script}
-    return who | report.to_json()
+    return who | report.to_json() | poison
 
 
 def convert(settings: Mapping[str, Any], output: str) -> dict[str, Any]:

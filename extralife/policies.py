@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from envs.policy import NetworkPolicy
 
 # A master and its sub-policies share their games, and so the screens made of them.
-_SCREENS = ("res", "layout", "screen_height", "screen_width", "preprocessing")
+_SCREENS = ("res", "layout", "screen_height", "screen_width", "preprocessing", "combos")
 _PACE = ("step_mul", "action_repeat")  # which play may change for them all
 
 

@@ -21,6 +21,8 @@ _MUST_AGREE = (
     "checkpoint",
     "demonstrations",
     "subpolicies",
+    "stages",
+    "curriculum",
 )
 
 

@@ -68,6 +68,10 @@ class RunConfig(Settings):
                                            low=0, needs=_DECAY)
     max_grad_norm: float | None = setting(10, TUNABLE, "Clip the gradient's norm, or none.",
                                           low=1e-6)
+    bonus: str | None = setting(None, FIXED, "Reward novelty too, as this model measures it.",
+                                choices=("pixelcnn", "autoencoder", "prediction"))
+    bonus_weight: float = setting(0.01, TUNABLE, "The bonus for a step of average novelty.",
+                                  low=0, needs=(lambda c: c.bonus, "--bonus"))
 
     max_step: int = setting(10_000_000, PLAN, "Agent steps of the whole run.", low=1)
     test_step: int = setting(200_000, PLAN, "Agent steps between evaluations; 0 for none.", low=0)
@@ -130,6 +134,11 @@ class RunConfig(Settings):
     def is_mostly_learning(self) -> bool:
         """Whether the games are too little of the work to be left any cores of their own."""
         return False
+
+    @property
+    def cell_groups(self) -> tuple[int, ...] | None:
+        """Where a screen is a grid of one-hot cells, the sizes of a cell's parts."""
+        return None
 
     @property
     def suits_xla(self) -> bool:

@@ -52,9 +52,9 @@ class Protocol(Dynamics):
             skip = f"a simulator, not the real game; {skip}"
         if self.max_noops:
             rules = f"up to {self.max_noops} no-ops, {rules}"
-        if self.game is None:
-            return f"{skip}, {rules}"
-        return f"{skip}, sticky actions {self.sticky_actions:g}, {rules}, FIRE not pressed"
+        if self.game or self.sticky_actions:
+            skip = f"{skip}, sticky actions {self.sticky_actions:g}"
+        return f"{skip}, {rules}, FIRE not pressed" if self.game else f"{skip}, {rules}"
 
 
 def score_label(simulator: bool) -> str:

@@ -59,10 +59,12 @@ class Games(Protocol):
     num_envs: int  # seats: the players of the first game, then those of the second, and so on
     players: int  # in each game
     player_names: list[str]  # if there are several
+    single_observation_space: Any
     single_action_space: Any
     dynamics: Dynamics
     steps_per_second: float  # for watching
     watcher: Callable[[], None] | None  # called after every step
+    stages: "Course | None"
 
     def reset(self, *, seed: Any = None) -> tuple[np.ndarray, dict[str, Any]]: ...
 
@@ -74,12 +76,27 @@ class Games(Protocol):
     def for_playing(self, count: int, pictures: bool = False) -> "Games":
         """Return separate games under the same rules."""
 
+    def metrics(self) -> dict[str, float]:
+        """Return how any wrappers stand, such as a curriculum's `level`."""
+
     def list_lasting_state(self) -> State:
         """Return what outlasts the episodes, such as the counts behind a bonus."""
 
     def restore_lasting_state(self, state: State) -> None: ...
 
     def close(self) -> None: ...
+
+
+class Course(Protocol):
+    """Environments that are trained on in turn."""
+
+    thresholds: list[tuple[str, float]]  # each one's id, and the score that clears it
+    cleared_at: list[int]  # the step, for those cleared so far
+
+    def judge(self, score: float, step: int) -> bool:
+        """Take an evaluation of the current stage, and tell whether that clears it."""
+
+    def games_of(self, stage: int, count: int) -> Games: ...
 
 
 class Player(Protocol):

@@ -5,6 +5,7 @@ import math
 import statistics
 import time
 from dataclasses import dataclass
+from typing import Any
 
 from rlcore import run_folder
 from rlcore.errors import GameError, UsageError
@@ -16,6 +17,7 @@ from rlcore.run import Run
 from rlcore.schedules import crossed
 from rlcore.seeding import draw_seed, generator
 from rlcore.signals import StopRequest, leave
+from rlcore.stage_table import format_table, replay_stages
 from rlcore.window import watching
 
 _GRACE_SHARE, _MIN_GRACE_SECONDS = 0.03, 5
@@ -29,6 +31,7 @@ class TrainReport:
     run_dir: str
     saving_seconds: float
     signal: int | None  # the one that stopped the run
+    stages: list[dict[str, Any]] | None = None  # at the end of a run in stages
 
     def pass_signal_on(self) -> None:
         """Now that the run is saved, let the signal do what it came for."""
@@ -52,11 +55,18 @@ def train(run: Run, started: float, reference: Reference | None = None) -> Train
         start_step = run.learner.step
         with contextlib.ExitStack() as resources:
             _Session(run, started, stop, resources, remarks, reference).train()
+        table = None
+        if games.stages and _is_finished(run) and not stop:
+            table = replay_stages(run.learner, games.stages, lambda: bool(stop))
+        if table:
+            print(format_table(table), flush=True)
     step, seconds = run.learner.step, round(time.monotonic() - started, 1)
     with contextlib.suppress(OSError):  # after SIGHUP there is no terminal
         print(_closing_line(run, start_step), flush=True)
     saving_seconds = round(run.saving_seconds, 2)
-    return TrainReport(start_step, step, seconds, str(run.folder), saving_seconds, stop.signal)
+    return TrainReport(
+        start_step, step, seconds, str(run.folder), saving_seconds, stop.signal, table
+    )
 
 
 class _Session:
@@ -76,7 +86,8 @@ class _Session:
         self.clock_origin = started - run.seconds
         self.last_step = min(self.config.max_step, self.config.stop_step or self.config.max_step)
         self.deadline = math.inf if self.config.max_time is None else started + self.config.max_time
-        self.protocol = Protocol.of(self.learner.environment, self.config)
+        self.games = self.learner.environment
+        self.protocol = Protocol.of(self.games, self.config)
         self.spare_games: Games | None = None
         self.first_step = self.saved_step = self.learner.step
         self.saved_at = time.monotonic()
@@ -110,6 +121,7 @@ class _Session:
     def _run_round(self) -> None:
         played = self.learner.run_round()
         self.run.recent_scores.extend(played.scores)
+        played.metrics.update(self.games.metrics())
         played.metrics["seconds"] = time.monotonic() - self.clock_origin
         if self.run.recent_scores:
             played.metrics["recent_score"] = statistics.fmean(self.run.recent_scores)
@@ -117,10 +129,11 @@ class _Session:
         if time.monotonic() - self.saved_at >= self.config.save_interval:
             self._save()
         self.metrics.add(self.learner.step, played)
-        self.progress.update(self.learner.step, self.run.recent_scores)
+        self.progress.update(self.learner.step, self.run.recent_scores, played.metrics)
 
     def _at_limit(self) -> bool:
-        return time.monotonic() >= self.deadline or self.learner.step >= self.last_step
+        is_out = time.monotonic() >= self.deadline or self.learner.step >= self.last_step
+        return is_out or _has_cleared_all(self.games)
 
     def _cannot_wait(self) -> bool:
         """An evaluation may overrun `max_time` a little, so that a timed run ends with a score."""
@@ -139,11 +152,12 @@ class _Session:
         """Score the agent in games of its own, leaving no trace on training."""
         count, step = self.config.test_episodes, self.learner.step
         if self.spare_games is None:
-            self.spare_games = self.learner.environment.for_playing(count)
+            self.spare_games = self.games.for_playing(count)
             self.resources.callback(self.spare_games.close)
         seed = draw_seed(generator(self.config.random_seed, "evaluation", step))
         policy = self.learner.policy
-        scores = play_games(policy, self.spare_games, self.protocol, count, seed, self._cannot_wait)
+        protocol = Protocol.of(self.spare_games, self.config)  # each stage has its own
+        scores = play_games(policy, self.spare_games, protocol, count, seed, self._cannot_wait)
         if len(scores.scores) < count:
             if not self.stop:
                 self.progress.say(
@@ -151,12 +165,18 @@ class _Session:
                     "--test_max_steps would shorten it."
                 )
             return
-        row = {**scores.columns(), **self.learner.diagnostics(self.spare_games)}
+        row = scores.columns() | self.learner.diagnostics(self.spare_games) | self.games.metrics()
+        is_cleared = self.games.stages and self.games.stages.judge(scores.mean, step)
         self.run.seconds = time.monotonic() - self.clock_origin
         self.run.record(row)
         self._save()
         self.metrics.write_evaluation(step, row)
         self.progress.say(f"Evaluation at step {step:,}: {scores}")
+        if is_cleared:
+            self.progress.say(f"That clears {protocol.env_name}.")
+            self.run.recent_scores.clear()
+            self.spare_games.close()
+            self.spare_games = None
 
     def _save_new_steps(self) -> None:
         if self.learner.step > self.saved_step:
@@ -168,8 +188,19 @@ class _Session:
         self.saved_step, self.saved_at = self.learner.step, time.monotonic()
 
 
+def _has_cleared_all(games: Games) -> bool:
+    return games.stages is not None and len(games.stages.cleared_at) == len(games.stages.thresholds)
+
+
+def _is_finished(run: Run) -> bool:
+    learner = run.learner
+    return learner.step >= learner.config.max_step or _has_cleared_all(learner.environment)
+
+
 def _closing_line(run: Run, start_step: int) -> str:
     step = run.learner.step
+    if _has_cleared_all(run.learner.environment):
+        return f"Finished at step {step:,} in {run.folder}, with every stage cleared."
     if step >= run.learner.config.max_step:
         return f"Finished at step {step:,} in {run.folder}. Raise --max_step to train on."
     if step == start_step:

@@ -54,13 +54,20 @@ class Progress:
             disable=None,  # unless on a terminal
         )
 
-    def update(self, step: int, recent_scores: Collection[float]) -> None:
+    def update(
+        self,
+        step: int,
+        recent_scores: Collection[float],
+        metrics: Mapping[str, float] | None = None,
+    ) -> None:
         now = time.monotonic()
         speed = (step - self._first_step) / max(now - self._began, 1e-9)
         left = max(min((self._last_step - step) / speed, self._deadline - now), 0)
         score = f"{statistics.fmean(recent_scores):.1f}" if recent_scores else "-"
         if self._reference and (usual := self._reference.at(step)) is not None:
             score += f" (reference {usual:.1f})"
+        for name in ("stage", "level"):
+            score += f" | {name} {metrics[name]:g}" if metrics and name in metrics else ""
         line = (
             f"step {step:,} | {self._label} {score} | {speed:,.0f} steps/s | "
             f"{tqdm.format_interval(left)} left"

@@ -109,7 +109,8 @@ class Run:
 
     def record(self, evaluation: dict[str, float]) -> None:
         """Add a row to the results. A tie for best goes to the agent that has trained longer."""
-        if all(evaluation["score"] >= row["score"] for row in self.results):
+        comparable = [row for row in self.results if row.get("stage") == evaluation.get("stage")]
+        if all(evaluation["score"] >= row["score"] for row in comparable):
             self._best_agent = self.learner.agent_file()
         row = {"step": self.learner.step, "seconds": round(self.seconds, 1), **evaluation}
         self.results = [*self.results, row]

@@ -1,0 +1,1 @@
+"""Wrappers that change what an agent trains on: stages, a curriculum and a trigger."""

@@ -1,0 +1,51 @@
+"""What a bonus's model is shown of a screen."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from rlcore.backend import Tensor, keras
+
+ops = keras.ops
+_SIDE, _SHADES = 32, 8
+
+
+class Sights(NamedTuple):
+    """Pictures become small and grey. Vectors, and grids of one-hot cells, stay as they are."""
+
+    screen_shape: tuple[int, ...]
+    cell_groups: tuple[int, ...] | None  # the sizes of the one-hot parts of a grid's cell
+
+    @property
+    def are_pictures(self) -> bool:
+        return len(self.screen_shape) > 1 and not self.cell_groups
+
+    @property
+    def size(self) -> int:
+        return _SIDE**2 if self.are_pictures else math.prod(self.screen_shape)
+
+    @property
+    def groups(self) -> tuple[int, ...]:
+        return self.cell_groups or (_SHADES,)
+
+    @property
+    def grid_shape(self) -> tuple[int, ...]:
+        return (_SIDE, _SIDE, _SHADES) if self.are_pictures else self.screen_shape
+
+    def of(self, screens: np.ndarray) -> np.ndarray:
+        if not self.are_pictures:
+            return screens
+        grey = screens.mean(axis=3).astype(np.uint8) if screens.ndim == 4 else screens
+        return np.stack([cv2.resize(g, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA) for g in grey])
+
+    def as_vectors(self, sights: Tensor) -> Tensor:
+        is_scaled = sights.dtype == "uint8" and not self.cell_groups
+        return ops.reshape(ops.cast(sights, "float32"), (-1, self.size)) / (255 if is_scaled else 1)
+
+    def as_grids(self, sights: Tensor) -> Tensor:
+        """Return one-hot cells [B, H, W, F]. A picture's are its pixels' shades."""
+        if self.are_pictures:
+            return ops.one_hot(ops.cast(sights, "int32") * _SHADES // 256, _SHADES)
+        return ops.cast(sights, "float32")
