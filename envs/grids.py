@@ -11,7 +11,7 @@ from rlcore.errors import UsageError
 
 _GROUPS = [11, 6, 3]  # kinds of object, colours, and states of a door
 _SMALLEST_PICTURE = 32
-_SOLVED = 0.8  # a success earns 1, less up to 0.9 for the time that it took
+_SOLVED = 0.7  # a success earns 1, less up to 0.9 for the time that it took
 _POLICY_GRADIENT = dict(
     entropy_weight=0.01, greedy=False, learning_rate=1e-3, learning_rate_decay=1
 )

@@ -163,6 +163,25 @@ class Shifts(gymnasium.Env):
         return self.shown, reward, self.steps == 16, False, {}
 
 
+class Count(gymnasium.Env):
+    """Shows its `level`, and after `length` steps pays 1 if the last action was `level % 2`."""
+
+    action_space = spaces.Discrete(2)
+
+    def __init__(self, level=3, length=1, shown=4):
+        self.level, self.length, self.observation_space = level, length, spaces.Discrete(shown)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.steps = 0
+        return self.level, {}
+
+    def step(self, action):
+        self.steps += 1
+        over = self.steps == self.length
+        return self.level, float(over and action == self.level % 2), over, False, {}
+
+
 class Buttons(Constant):
     action_space = spaces.MultiBinary(3)
 
@@ -176,6 +195,9 @@ gymnasium.register("TimeLimit-v0", Constant)
 gymnasium.register("TrueEnd-v0", Constant, kwargs={"ends": True})
 for probe in (Corridor, Colours, Counter, Aim, Cue, Shifts, Buttons, Endless):
     gymnasium.register(f"{probe.__name__}-v0", probe)
+for level in range(4):
+    arguments = {"level": level, "length": 3}
+    gymnasium.register(f"Count{level}-v0", Count, reward_threshold=1, kwargs=arguments)
 for action in (0, 1):
     gymnasium.register(f"Always{action}-v0", Shifts, kwargs={"always": action})
 for fault in ("Raises", "Dies", "Hangs", "Prints", "NaN", "Huge"):

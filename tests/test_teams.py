@@ -137,6 +137,8 @@ def test_what_does_not_fit_a_team_is_refused(refused):
         ("LunarLanderContinuous-v3", "box2d extra: pip install box2d"),
         ("gfootball/academy_corner-v1", "football extra: pip install envpool"),
         ("gfootball/academy_corner-3players", "pip install gfootball"),
+        ("MiniGrid-Empty-5x5-v0", "minigrid extra: pip install minigrid"),
+        ("Retro/Airstriker", "retro extra: pip install stable-retro"),
         ("HFO/offense-1v0", "LARG/HFO.*pip install"),
     ],
 )

@@ -22,9 +22,12 @@ class CausalConv2D(keras.layers.Conv2D):
 
 
 def inverse_root_of_count(prediction_gain: Tensor, updates: Tensor) -> Tensor:
-    """N^(-1/2), where N = 1 / (exp(c n^(-1/2) max(PG, 0)) - 1) (section 3.3 of the paper)."""
+    """N^(-1/2), where N = 1 / (exp(c n^(-1/2) max(PG, 0)) - 1) is the paper's pseudo-count.
+
+    A count below 1 is raised to 1, or an untrained model's first gains would dwarf all the rest.
+    """
     decayed = _GAIN_SCALE * ops.rsqrt(updates) * ops.relu(prediction_gain)
-    return ops.sqrt(ops.expm1(ops.minimum(decayed, 20)))
+    return ops.sqrt(ops.minimum(ops.expm1(decayed), 1))
 
 
 class PixelCNN:
