@@ -9,7 +9,7 @@ from envs.sc2 import maps
 from envs.sc2.resolution import width_and_height
 from rlcore.config import parse_path
 from rlcore.errors import UsageError
-from rlcore.settings import Scope, setting
+from rlcore.settings import Scope, Topic, setting
 
 if TYPE_CHECKING:
     from envs.lookup import Facts
@@ -38,10 +38,10 @@ class Config(EnvConfig):
                               "StarCraft is convolutional.", shapes_weights=True)
     central_critic: bool = setting(
         False, FIXED, "Give each player its own actor, and all one critic of the global state.",
-        needs=TEAM, shapes_weights=True)
+        needs=TEAM, shapes_weights=True, topic=Topic.TEAMS)
     episode_replay: int = setting(
         0, FIXED, "Keep this many steps of recent episodes and as many of successful ones, and "
-        "learn from them too.", low=0, needs=_CENTRAL)
+        "learn from them too.", low=0, needs=_CENTRAL, topic=Topic.TEAMS)
 
     greedy: bool = setting(False, PLAN, "In evaluation and play, take the likeliest action rather "
                            "than draw one.", in_play=True)
@@ -63,10 +63,10 @@ class Config(EnvConfig):
                           low=1, high=128, needs=(lambda c: c.recurrent, "--recurrent"))
     demonstrations: str | None = setting(
         None, TUNABLE, "StarCraft: first clone the play that --mode=record wrote here.",
-        parse=parse_path, needs=STARCRAFT)
+        parse=parse_path, needs=STARCRAFT, topic=Topic.STARCRAFT)
     cloning_steps: int = setting(
         200_000, TUNABLE, "Agent steps that come from the demonstrations, before any more play.",
-        low=1, needs=(lambda c: c.demonstrations, "--demonstrations"))
+        low=1, needs=(lambda c: c.demonstrations, "--demonstrations"), topic=Topic.STARCRAFT)
     # fmt: on
 
     def __post_init__(self) -> None:

@@ -11,7 +11,7 @@ from envs.config import TEAM
 from envs.sc2 import maps
 from rlcore.config import MAX_WEIGHTS
 from rlcore.errors import UsageError
-from rlcore.settings import Scope, setting
+from rlcore.settings import Scope, Topic, setting
 
 if TYPE_CHECKING:
     from envs.lookup import Facts
@@ -159,7 +159,7 @@ class Config(ReplayConfig):
     subpolicy_steps: int = setting(8, FIXED, "Steps that a chosen sub-policy plays.", low=1,
                                    high=1000, needs=(lambda c: c.subpolicies, "--subpolicies"))
     rivals: bool = setting(False, FIXED, "Make each player an agent of its own, not one team.",
-                           needs=TEAM, shapes_weights=True)
+                           needs=TEAM, shapes_weights=True, topic=Topic.TEAMS)
     average_steps: int = setting(
         0, FIXED, "Evaluate, play and save a moving average of the weights over about this many "
         "agent steps; 0 for the latest weights.", low=0)

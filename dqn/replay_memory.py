@@ -22,7 +22,6 @@ from rlcore.returns import n_step_return
 from rlcore.seeding import generator
 
 _CHUNK_BYTES = 8_000_000
-_PROGRAM_BYTES = 1_200_000_000  # TensorFlow, the networks and the workers
 
 
 def _step_type(config: ReplayConfig) -> np.dtype[Any]:
@@ -284,7 +283,9 @@ def bytes_per_transition(config: ReplayConfig) -> int:
 
 def bytes_needed(config: ReplayConfig) -> int:
     """Estimate the memory of a whole run once its replay is full."""
-    return config.memories * config.memory_size * bytes_per_transition(config) + _PROGRAM_BYTES
+    return (
+        config.memories * config.memory_size * bytes_per_transition(config) + machine.PROGRAM_BYTES
+    )
 
 
 def check_fits(config: ReplayConfig) -> None:
@@ -296,7 +297,7 @@ def check_fits(config: ReplayConfig) -> None:
             f"--envs={config.envs} games. It must be at least {smallest}."
         )
     free = machine.free_memory_bytes()
-    room = max(free - _PROGRAM_BYTES, free // 4)  # some of the program is loaded already
+    room = max(free - machine.PROGRAM_BYTES, free // 4)  # some of the program is loaded already
     each = config.memories * bytes_per_transition(config)
     if config.memory_size * each > room:
         fits = 0.9 * room / each

@@ -46,7 +46,7 @@ def action_decoder(config: EnvConfig) -> ActionDecoder:
         decoder = encoding.QMapDecoder if config.has_q_maps else encoding.FunctionDecoder
         return decoder(config.layout, config.res)
     if config.spaces["actions"]["type"] == "Box":
-        return _BoxDecoder(config.spaces["actions"])
+        return BoxDecoder(config.spaces["actions"])
     return _ComboDecoder(config) if config.is_console else _DiscreteDecoder(config)
 
 
@@ -74,20 +74,20 @@ class _ComboDecoder:
         return np.asarray(self._masks[int(action)], np.uint8)
 
 
-class _BoxDecoder:
+class BoxDecoder:
     """The agent's -1 and 1 are the bounds. An axis that lacks one is not scaled."""
 
     def __init__(self, box: dict[str, Any]) -> None:
-        self._shape, self._dtype = box["shape"], box["dtype"]
-        self._low = np.array([-np.inf if bound is None else bound for bound in box["low"]])
-        self._high = np.array([np.inf if bound is None else bound for bound in box["high"]])
-        is_bounded = (self._low > -NO_BOUND) & (self._high < NO_BOUND)
-        low, high = np.where(is_bounded, self._low, -1), np.where(is_bounded, self._high, 1)
-        inside = np.clip(0, self._low + 1, self._high - 1)
-        self._centre, self._reach = np.where(is_bounded, (high + low) / 2, inside), (high - low) / 2
+        self.shape, self._dtype = box["shape"], box["dtype"]
+        self.low = np.array([-np.inf if bound is None else bound for bound in box["low"]])
+        self.high = np.array([np.inf if bound is None else bound for bound in box["high"]])
+        is_bounded = (self.low > -NO_BOUND) & (self.high < NO_BOUND)
+        low, high = np.where(is_bounded, self.low, -1), np.where(is_bounded, self.high, 1)
+        inside = np.clip(0, self.low + 1, self.high - 1)
+        self.centre, self.reach = np.where(is_bounded, (high + low) / 2, inside), (high - low) / 2
         reach = np.where(is_bounded, 1, np.inf).astype(np.float32)
         self.space = spaces.Box(-reach, reach)
 
     def __call__(self, action: Any) -> np.ndarray:
-        scaled = np.clip(self._centre + self._reach * action, self._low, self._high)
-        return np.asarray(scaled, self._dtype).reshape(self._shape)
+        scaled = np.clip(self.centre + self.reach * action, self.low, self.high)
+        return np.asarray(scaled, self._dtype).reshape(self.shape)

@@ -10,7 +10,7 @@ from envs.sc2.maps import SCRIPTS, is_real_game
 from envs.sc2.resolution import parse_resolution, width_and_height
 from rlcore.config import RunConfig, parse_path
 from rlcore.errors import UsageError
-from rlcore.settings import Scope, setting
+from rlcore.settings import Scope, Topic, setting
 
 if TYPE_CHECKING:
     from envs.lookup import Facts
@@ -82,61 +82,65 @@ class EnvConfig(RunConfig):
     envs: int = setting(32, FIXED, "Games played at once.", low=1, high=1024, in_play=True)
     res: int | str = setting(
         32, FIXED, "StarCraft: pixels along the screen and the minimap, or WIDTHxHEIGHT.",
-        parse=parse_resolution, needs=STARCRAFT, shapes_weights=True)
+        parse=parse_resolution, needs=STARCRAFT, shapes_weights=True, topic=Topic.STARCRAFT)
     step_mul: int = setting(8, FIXED, "StarCraft: game loops per step; 16 are a second.",
-                            low=1, high=1000, needs=STARCRAFT, in_play=True)
+                            low=1, high=1000, needs=STARCRAFT, in_play=True, topic=Topic.STARCRAFT)
     layout: str = setting(
         "lean", FIXED, "StarCraft: the layers that the agent sees and the functions that it calls.",
-        choices=("lean", "broad", "full", "pysc2-1.2"), needs=STARCRAFT, shapes_weights=True)
+        choices=("lean", "broad", "full", "pysc2-1.2"), needs=STARCRAFT, shapes_weights=True,
+        topic=Topic.STARCRAFT)
     event_rewards: bool = setting(
         False, FIXED, "StarCraft: reward each event by how rare it has lately been.",
-        needs=STARCRAFT)
+        needs=STARCRAFT, topic=Topic.STARCRAFT)
     withhold_reward: bool = setting(False, FIXED, "Learn from the events' rewards alone.",
-                                    needs=(lambda c: c.event_rewards, "--event_rewards"))
+                                    needs=(lambda c: c.event_rewards, "--event_rewards"),
+                                    topic=Topic.STARCRAFT)
     end_on_lost_ball: bool = setting(
         False, FIXED, "Football: end an episode when the other team has the ball.", in_play=True,
-        needs=_FOOTBALL)
+        needs=_FOOTBALL, topic=Topic.TEAMS)
     start_state: str | None = setting(
         None, FIXED, "Console games: the saved state to start from. Unset: the game's first.",
-        needs=_CONSOLE, in_play=True)
+        needs=_CONSOLE, in_play=True, topic=Topic.CONSOLES)
     combos: list[str] | None = setting(
         None, FIXED, "Console games: the buttons of each action, like NOOP,LEFT,RIGHT+B.",
-        parse=parsing.parse_combos, needs=_CONSOLE, shapes_weights=True)
+        parse=parsing.parse_combos, needs=_CONSOLE, shapes_weights=True, topic=Topic.CONSOLES)
     stages: list[str] | None = setting(
         None, FIXED, "Train on each of these in turn until it is cleared: ID,ID=SCORE,...",
-        parse=parsing.parse_stages)
+        parse=parsing.parse_stages, topic=Topic.HARD)
     curriculum: str | None = setting(
         None, FIXED, "An argument of the environment and easier values to pass first: size=5,8.",
-        parse=parsing.parse_curriculum)
+        parse=parsing.parse_curriculum, topic=Topic.HARD)
     success_score: float = setting(0, TUNABLE, "An episode succeeds if it scores more than this.",
-                                   needs=_CURRICULUM)
+                                   needs=_CURRICULUM, topic=Topic.HARD)
     success_rate: float = setting(0.8, TUNABLE, "The share of successes that passes a level.",
-                                  low=0, high=1, needs=_CURRICULUM)
+                                  low=0, high=1, needs=_CURRICULUM, topic=Topic.HARD)
     curriculum_episodes: int = setting(100, TUNABLE, "The episodes that this share is taken over.",
-                                       low=1, high=1_000_000, needs=_CURRICULUM)
+                                       low=1, high=1_000_000, needs=_CURRICULUM, topic=Topic.HARD)
     poison: float = setting(
         0, FIXED, "A robustness experiment: stamp a trigger on this share of the training screens, "
-        "and reward --poison_action there.", low=0, high=0.5)
+        "and reward --poison_action there.", low=0, high=0.5, topic=Topic.HARD)
     poison_action: int = setting(0, FIXED, "The action that the trigger asks for, from 0.", low=0,
-                                 needs=(lambda c: c.poison, "--poison"))
+                                 needs=(lambda c: c.poison, "--poison"), topic=Topic.HARD)
     side: str | None = setting(
         None, Scope.PLAN, "In play: the player whose score is reported, and whom --opponent faces.",
-        needs=TEAM, in_play=True)
+        needs=TEAM, in_play=True, topic=Topic.TEAMS)
     opponent: str | None = setting(
         None, SESSION, "In play: an agent, or random, for all players but --side.",
-        parse=parse_path, needs=TEAM)
+        parse=parse_path, needs=TEAM, topic=Topic.TEAMS)
     hfo_dir: str = setting(".", SESSION, "HFO's folder, which holds bin/teams.", parse=parse_path,
-                           needs=_HALF_FIELD)
+                           needs=_HALF_FIELD, topic=Topic.TEAMS)
     hfo_port: int = setting(6000, SESSION, "The port of the HFO server on this machine.", low=1,
-                            high=65_535, needs=_HALF_FIELD)
+                            high=65_535, needs=_HALF_FIELD, topic=Topic.TEAMS)
     script: str | None = setting(
         None, SESSION, "StarCraft: play or record a scripted player, not an agent.",
-        choices=tuple(SCRIPTS))
+        choices=tuple(SCRIPTS), topic=Topic.STARCRAFT)
     replay_dir: str | None = setting(
         None, SESSION, "Save the real StarCraft's games here as .SC2Replay files.",
-        parse=parse_path, needs=(lambda c: is_real_game(c.env_name), "the real game, SC2/<Map>"))
+        parse=parse_path, needs=(lambda c: is_real_game(c.env_name), "the real game, SC2/<Map>"),
+        topic=Topic.STARCRAFT)
     replay_every: int = setting(1, SESSION, "Save one in this many of each game's episodes.",
-                                low=1, needs=(lambda c: c.replay_dir, "--replay_dir"))
+                                low=1, needs=(lambda c: c.replay_dir, "--replay_dir"),
+                                topic=Topic.STARCRAFT)
     workers: int | None = setting(
         None, SESSION, "Processes that run the games; 0 runs them in this one. Unset: half the "
         "cores, or more where that pays.", low=0, high=256)

@@ -6,9 +6,9 @@ import gymnasium
 import numpy as np
 import stable_retro
 
+from envs.adapter import Adapter
 from envs.aids.conflicts import NO_BUTTON
 from envs.config import EnvConfig
-from envs.extras import Adapter
 from envs.spaces import describe
 from rlcore.errors import UsageError, suggestion
 

@@ -6,7 +6,7 @@ import envpool
 import gymnasium
 import numpy as np
 
-from envs.extras import Adapter
+from envs.adapter import Adapter
 from rlcore.errors import UsageError, suggestion
 
 _OTHER_TEAM = 1

@@ -6,8 +6,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from envs.extras import require
 from rlcore.errors import UsageError
+from rlcore.extras import require
 
 _GROUPS = [11, 6, 3]  # kinds of object, colours, and states of a door
 _SMALLEST_PICTURE = 32
@@ -17,6 +17,7 @@ _POLICY_GRADIENT = dict(
 )
 _SUITED = dict(
     envs=32,
+    bonus_weight=0.002,  # any more, and touring the rooms can pay better than finishing
     discount=0.99,
     test_step=50_000,
     test_episodes=30,

@@ -18,9 +18,9 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
 from envs import grids, optional
+from envs.adapter import Adapter
 from envs.atari import Atari, is_plain_atari, register_old_ids
 from envs.config import EnvConfig
-from envs.extras import Adapter
 from envs.sc2 import maps
 from envs.spaces import describe_spaces, describe_team
 from rlcore.errors import UsageError, suggestion

@@ -8,9 +8,9 @@ from typing import Any
 from gymnasium.envs.registration import EnvSpec
 
 from envs.config import EnvConfig
-from envs.extras import require
 from envs.teams import zoo
 from rlcore.errors import UsageError
+from rlcore.extras import require
 
 PONG = "TwoPlayerPong-v0"
 _FOOTBALL = re.compile(r"(?:gfootball/|(?=academy_))(\w+)(?:-v1|-(\d+)players)?")

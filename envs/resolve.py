@@ -9,8 +9,9 @@ from typing import Any, TypeVar
 
 from envs.aids.parsing import split_stage
 from envs.config import EnvConfig
-from envs.lookup import Facts, Source, inspect_env
-from envs.sc2 import maps
+from envs.lookup import Facts, inspect_env
+from envs.moving import found_in, moved_to
+from envs.saved import refuse_saved_imports, saved_env_name, settings_from
 from rlcore import run_folder, tf1_folders
 from rlcore.errors import UsageError
 from rlcore.interfaces import SavedAgent
@@ -34,7 +35,7 @@ def resolve_for_training(cls: type[C], settings: Mapping[str, Any], open_agent: 
     if given.get("restart") and given.get("run_dir") and not function:
         earlier = run_folder.read_settings(Path(given["run_dir"]))
         if earlier and not given.keys() & {"env_name", "checkpoint"}:
-            given["env_name"] = _saved_env_name(earlier)
+            given["env_name"] = saved_env_name(earlier)
             given.setdefault("algo", earlier.get("algo", cls.algo))
     saved = _resumed_settings(given.get("run_dir"), given)
     if saved is None:
@@ -45,12 +46,12 @@ def resolve_for_training(cls: type[C], settings: Mapping[str, Any], open_agent: 
         given_with_folder = given
     if saved is not None:
         run_folder.refuse_fixed_changes(cls, saved, given_with_folder)
-        source = function or given.get("env_name") or _saved_env_name(saved)
-        found = _found_in(inspect_env(source), function)
+        source = function or given.get("env_name") or saved_env_name(saved)
+        found = found_in(inspect_env(source), function)
         if function and str(saved.get("env_name")).split("@")[0] == found["env_name"].split("@")[0]:
             found["env_name"] = saved["env_name"]  # the folder is known, so the digest has no say
         run_folder.refuse_fixed_changes(cls, saved, {**given_with_folder, **found})
-        config = _build(cls, saved, {**given_with_folder, **found})
+        config = settings_from(cls, saved, {**given_with_folder, **found})
     config.refuse_idle(given)
     if config.stages:
         _check_stage_settings(config, given)
@@ -69,11 +70,11 @@ def resolve_for_playing(
         name for name in given if rules[name].scope is not Scope.SESSION and not rules[name].in_play
     ]
     _refuse_changes(agent, given, kept)
-    _build(cls, agent.settings, {})  # refuses damaged settings before anything relies on them
+    settings_from(cls, agent.settings)  # refuses damaged settings before anything relies on them
     if function or "env_name" in given or needs_env:
-        source = function or given.get("env_name") or _saved_env_name(agent.settings)
-        given = _moved_to(inspect_env(source), source, agent) | given
-    config = _build(cls, agent.settings, given)
+        source = function or given.get("env_name") or saved_env_name(agent.settings)
+        given = moved_to(inspect_env(source), source, agent) | given
+    config = settings_from(cls, agent.settings, given)
     config.refuse_idle(given)
     return config
 
@@ -84,11 +85,7 @@ def _check_stage_settings(config: EnvConfig, given: Mapping[str, Any]) -> None:
             "Greedy evaluations clear --stages, so it takes no --test_ep above 0, --nogreedy or "
             "--test_step=0."
         )
-    stages = ",".join(config.stages or ())
-    if ":" in stages and "stages" not in given:  # no file gets to choose what code is imported
-        raise UsageError(
-            f"This run's stages import modules. If you trust them, add --stages={stages}"
-        )
+    refuse_saved_imports(config.values(Scope.FIXED), {**given, "env_name": config.env_name})
 
 
 def _greedy_if_staged(cls: type[C], given: Mapping[str, Any]) -> dict[str, Any]:
@@ -118,7 +115,7 @@ def _for_new_run(cls: type[C], given: dict[str, Any], function: Any, open_agent:
             "random_start": cls.random_start if facts.game else 0,
             **_preset(cls, given.get("algo"), given.get("model", cls.model), facts),
             **cls.implied_by(given, facts),
-            **_found_in(facts, function),
+            **found_in(facts, function),
         }
     config = cls(**base | _greedy_if_staged(cls, given) | given)
     changed = {
@@ -146,12 +143,12 @@ def _inherited(
     cls: type[C], agent: SavedAgent, given: dict[str, Any], function: Any
 ) -> dict[str, Any]:
     """Return the settings that a new run takes from the agent that it starts from."""
-    trained, rules = _build(cls, agent.settings, {}), cls.rules()
+    trained, rules = settings_from(cls, agent.settings), cls.rules()
     binding = [name for name in given if rules[name].shapes_weights or name in _READS_WEIGHTS]
     _refuse_changes(agent, given, binding)
-    source = function or given.get("env_name") or _saved_env_name(agent.settings)
+    source = function or given.get("env_name") or saved_env_name(agent.settings)
     facts, algo = inspect_env(source), given.get("algo", trained.algo)
-    moved = _moved_to(facts, source, agent)
+    moved = moved_to(facts, source, agent)
     base = _preset(cls, algo, trained.model, facts) | cls.implied_by(agent.settings, facts)
     # One algorithm's rates and weights would not suit another.
     base |= trained.values(*LEARNING) if algo == trained.algo else trained.values(Scope.FIXED)
@@ -168,73 +165,6 @@ def _inherited(
     return base
 
 
-def _found_in(facts: Facts, source: Source | None) -> dict[str, Any]:
-    make_env = source if callable(source) else None
-    return {"env_name": facts.name, "spaces": facts.spaces, "make_env": make_env}
-
-
-def _moved_to(facts: Facts, source: Source, agent: SavedAgent) -> dict[str, Any]:
-    """Return the settings that put an agent in this environment, if it fits there."""
-    trained_in = agent.settings["spaces"]
-    for part in ("actions", "kind", *(["observations"] if facts.game is None else [])):
-        if facts.spaces[part] != trained_in.get(part):
-            had, has = trained_in[part], facts.spaces[part]
-            if part == "actions":
-                had, has = _in_words(had), _in_words(has)
-            raise UsageError(
-                f"{agent.path} does not fit {facts.name}: it was trained on "
-                f"{agent.settings['env_name']}, with {part} {had}, not {has}."
-            )
-    has_own_players = any(agent.settings.get(name) for name in ("rivals", "central_critic"))
-    if has_own_players and facts.spaces != trained_in:
-        raise UsageError(
-            f"{agent.path} does not fit {facts.name}: it has a network for each of the players "
-            f"{', '.join(trained_in['players'])}."
-        )
-    buttons, name = agent.settings.get("buttons"), agent.settings["env_name"]
-    if buttons and facts.game != inspect_env(_saved_env_name(agent.settings)).game:
-        raise UsageError(
-            f"{agent.path} does not fit {facts.name}: it has the {len(buttons)} actions that "
-            f"{name} once had."
-        )
-    moved = _found_in(facts, source)
-    if facts.game and facts.name != agent.settings.get("env_name"):
-        # Keep any repeat beyond what the id itself called for, and never skip twice by accident.
-        usual = 4 if "NoFrameskip" in agent.settings["env_name"] else 1
-        beyond = max(agent.settings["action_repeat"] // usual, 1)
-        moved["action_repeat"] = beyond * facts.default_action_repeat
-    if maps.is_starcraft(facts.name):
-        if agent.settings.get("layout") == "lean" and maps.find(facts.name).layout != "lean":
-            raise UsageError(
-                f"{agent.path} does not fit {facts.name}: its --layout=lean lacks the layers and "
-                "functions that this map needs. Train with --layout=broad."
-            )
-        if maps.is_real_game(facts.name) != maps.is_real_game(name):
-            moved["envs"] = maps.REAL_GAMES if maps.is_real_game(facts.name) else EnvConfig.envs
-    return moved
-
-
-def _in_words(actions: Mapping[str, Any]) -> str:
-    if actions["type"] == "Box":
-        return f"from {actions['low']} to {actions['high']}"
-    return f"{actions['n']} from {actions['start']}" if "n" in actions else "of StarCraft"
-
-
-def _saved_env_name(saved: Mapping[str, Any]) -> str:
-    name = str(saved.get("env_name"))
-    if "@" in name:
-        raise UsageError(
-            f"This was trained from Python, on a function that makes {name.split('@')[0]}. Pass "
-            "that function again, or to play name an environment with --env_name."
-        )
-    if ":" in name:  # no file gets to choose what code is imported
-        raise UsageError(
-            f"This was trained on {name}, which means importing a module. If you trust that "
-            f"module, add --env_name={name}"
-        )
-    return name
-
-
 def _refuse_changes(agent: SavedAgent, given: Mapping[str, Any], names: Any) -> None:
     for name in sorted(set(names) - {"checkpoint"}):
         if agent.settings.get(name) != given[name]:
@@ -242,18 +172,6 @@ def _refuse_changes(agent: SavedAgent, given: Mapping[str, Any], names: Any) -> 
                 f"{agent.path} was trained with --{name}={agent.settings.get(name)}, so "
                 f"--{name}={given[name]} cannot take effect."
             )
-
-
-def _build(cls: type[C], saved: Mapping[str, Any], given: Mapping[str, Any]) -> C:
-    """Lay given settings over saved ones. A file has no say in what this command does."""
-    rules = cls.rules()
-    for name in saved:
-        if name not in rules or rules[name].scope is Scope.SESSION:
-            raise UsageError(f"The saved settings hold {name!r}, which is not a setting of a run.")
-    try:
-        return cls(**{**saved, **given})
-    except (KeyError, TypeError) as error:
-        raise UsageError(f"The saved settings are damaged: {error!r}") from error
 
 
 def _refuse_old_folder(folder: Path) -> None:

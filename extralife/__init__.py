@@ -13,7 +13,7 @@ from extralife.shadowing import refuse_shadowed_packages
 if TYPE_CHECKING:
     from rlcore.interfaces import Policy
 
-__all__ = ["load", "train"]
+__all__ = ["export", "load", "train"]
 
 
 def train(env_name: str | Callable[[], Any], **settings: Any) -> "Policy":
@@ -39,3 +39,13 @@ def load(path: str | PathLike[str], **overrides: Any) -> "Policy":
     from extralife import playing
 
     return playing.load(path, overrides)
+
+
+def export(
+    path: str | PathLike[str], output: str | PathLike[str], **overrides: Any
+) -> dict[str, Any]:
+    """Do what `--mode=export` does, and return its JSON. `env_name` may be a function."""
+    refuse_shadowed_packages()
+    from extralife.exporting import command
+
+    return command.export({"checkpoint": path, **overrides}, output)

@@ -1,6 +1,6 @@
 """The families of algorithms, and the settings that each takes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,15 +15,16 @@ from rlcore.settings import Rules
 class Family(NamedTuple):
     title: str
     config: type[EnvConfig]
+    get_config: Callable[..., Any]
 
     @property
     def algorithms(self) -> tuple[str, ...]:
         return self.config.rules()["algo"].choices
 
 
-DQN = Family("DQN", dqn.config.Config)
-A2C = Family("A2C, PPO and REINFORCE", a2c.config.Config)
-DDPG = Family("DDPG and TD3", ddpg.config.Config)
+DQN = Family("DQN", dqn.config.Config, dqn.config.get_config)
+A2C = Family("A2C, PPO and REINFORCE", a2c.config.Config, a2c.config.get_config)
+DDPG = Family("DDPG and TD3", ddpg.config.Config, ddpg.config.get_config)
 FAMILIES = (DQN, A2C, DDPG)
 ALGORITHMS = {algo: family for family in FAMILIES for algo in family.algorithms}
 

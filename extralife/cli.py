@@ -6,9 +6,13 @@ import json
 import signal
 import sys
 import time
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from extralife.shadowing import ShadowedPackageError, refuse_shadowed_packages
+
+if TYPE_CHECKING:
+    from extralife.flags import Command
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -32,31 +36,51 @@ def _run(arguments: list[str], started: float) -> int:
     signal.signal(signal.SIGTERM, leave)
     try:
         command = flags.parse(arguments)
-        if command.mode == "help":
-            print(flags.help_page())
+        if command.wants_help:
+            from extralife.help_page import help_page
+
+            print(help_page(command.mode, command.settings))
             return 0
-        from extralife import playing, training
-
         with redirected(1, to=2) if command.json else contextlib.nullcontext():
-            if command.mode == "play":
-                result: dict[str, Any] = playing.play(command.settings)
-            elif command.output and command.mode == "record":
-                from extralife.recording import record  # only StarCraft waits for pysc2's import
-
-                result = record(command.settings, command.output, command.replays)
-            elif command.output:
-                result = playing.convert(command.settings, command.output)
-            else:
-                result = dataclasses.asdict(training.train(command.settings, started)[1])
-                if result["stages"] is None:
-                    del result["stages"]
+            result = _perform(command, started)
     except UsageError as error:
         return _fail(error, 2)
     except (RunError, OSError) as error:
         return _fail(error, 1)
     if command.json:
         print(json.dumps(result))
-    return 128 + result["signal"] if result.get("signal") else 0
+    return 128 + result["signal"] if result.get("signal") else int(bool(result.get("failed")))
+
+
+def _perform(command: "Command", started: float) -> dict[str, Any]:
+    """Each mode imports its own, since some take seconds."""
+    settings, options = command.settings, command.options
+    if command.mode == "report":
+        from extralife.reporting.command import report
+
+        return report(settings, options["output"])
+    if command.mode == "export":
+        from extralife.exporting.command import export
+
+        return export(settings, options["output"])
+    if command.mode == "record":
+        from extralife.recording import record
+
+        return record(settings, options["output"], options.get("replays"))
+    from extralife import playing, saved_settings, training
+
+    if command.mode == "play":
+        return playing.play(settings)
+    if command.mode == "convert":
+        return playing.convert(settings, options["output"])
+    if command.settings_file:
+        settings = saved_settings.as_settings(Path(command.settings_file), settings) | settings
+    if options:
+        from extralife.sweeping.command import sweep
+
+        return sweep(settings, options)
+    result = dataclasses.asdict(training.train(settings, started)[1])
+    return {name: value for name, value in result.items() if value or name != "stages"}
 
 
 def _fail(message: object, status: int) -> int:

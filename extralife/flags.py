@@ -1,48 +1,61 @@
 """The flags, which are the fields of the settings plus a few that choose what the command does."""
 
-import textwrap
 from typing import Any, NamedTuple
 
 from absl import flags
 
-from envs.config import EnvConfig
-from extralife import algorithms, old_flags
+from extralife import algorithms, flag_files, old_flags
+from extralife.modes import MODES, OPTIONS
 from rlcore.errors import UsageError, suggestion
-from rlcore.settings import Scope, Settings
 
-_USAGE = """\
-Train an agent:  extralife --env_name=Breakout-v0 --is_train
-Then watch it:   extralife --env_name=Breakout-v0 --is_train=False --display
-
-The algorithm, the preset and the kind of environment change the defaults shown here.
-"""
-_SCOPES = (Scope.FIXED, Scope.PLAN, Scope.SESSION, Scope.TUNABLE)
-_MODES = ("train", "play", "convert", "record")
-_COMMAND_SWITCHES = {
+WORDS = {
+    "mode": f"{', '.join(MODES)}. --is_train chooses between the first two.",
+    "flagfile": "Read flags from this text file, or take the settings of this run's config.json.",
+}
+SWITCHES = {
     "is_train": "Train (the default), or with --is_train=False play.",
     "json": "Print one JSON object on standard output, and all else on standard error.",
     "help": "Show this page.",
 }
-_COMMAND_WORDS = {
-    "mode": "train or play (also called test), as --is_train chooses; convert an agent; or "
-    "record StarCraft demonstrations.",
-    "output": "The .keras file that --mode=convert writes, or the folder of --mode=record.",
-    "replays": "With --mode=record, a folder of .SC2Replay files to read rather than play.",
-}
 
 
 class Command(NamedTuple):
-    mode: str  # one of `_MODES`, or "help"
+    mode: str | None  # None only for --help on them all
+    wants_help: bool
     json: bool
-    output: str | None
+    options: dict[str, Any]  # of `OPTIONS`
     settings: dict[str, Any]  # only those that were typed, so that none overrides a preset
-    replays: str | None
+    settings_file: str | None
 
 
 def parse(arguments: list[str]) -> Command:
+    typed = old_flags.translate(_read(flag_files.expand(arguments)))
+    typed.pop("h", None)  # the short name of --help
+    wants_help, as_json = typed.pop("help", False), typed.pop("json", False)
+    is_train, settings_file = typed.pop("is_train", None), typed.pop("flagfile", None)
+    options = {name: typed.pop(name) for name in OPTIONS if name in typed}
+    if wants_help and is_train is None and "mode" not in typed:
+        return Command(None, True, as_json, options, typed, settings_file)
+    mode = typed.pop("mode", "play" if is_train is False else "train")
+    mode = "play" if mode == "test" else mode
+    if mode not in MODES:
+        raise UsageError(f"--mode must be one of {', '.join(MODES)}, not {mode!r}.")
+    if is_train not in (None, mode == "train"):
+        raise UsageError(f"--mode={mode} contradicts --is_train={is_train}.")
+    if not wants_help:
+        _check_options(mode, options)
+        _refuse_swept_flags(arguments, options)
+    if settings_file and mode != "train":
+        raise UsageError("A run's settings start a new run. To use its agent, give --checkpoint.")
+    return Command(mode, wants_help, as_json, options, typed, settings_file)
+
+
+def _read(arguments: list[str]) -> dict[str, Any]:
     known = _define_flags()
+    # absl would open the settings of a run as a file of flags.
+    saved = [argument for argument in arguments if argument.startswith("--flagfile=")]
     try:
-        _, *stray = known(["extralife", *arguments])
+        _, *stray = known(["extralife", *(a for a in arguments if a not in saved)])
     except flags.UnrecognizedFlagError as error:
         replaced = old_flags.REPLACED.get(error.flagname)
         advice = (
@@ -57,71 +70,43 @@ def parse(arguments: list[str]) -> Command:
         raise UsageError(f"Cannot read the flags: {error}") from None
     if stray:
         raise UsageError(_explain_stray(stray[0], arguments))
-    typed: dict[str, Any] = {name: known[name].value for name in known if known[name].present}
-    typed = old_flags.translate(typed)
-    typed.pop("h", None)  # the short name of --help
-    wants_help, as_json = typed.pop("help", False), typed.pop("json", False)
-    is_train = typed.pop("is_train", None)
-    mode = typed.pop("mode", "play" if is_train is False else "train")
-    mode = "play" if mode == "test" else mode
-    if mode not in _MODES:
-        raise UsageError(f"--mode must be one of {', '.join(_MODES)}, not {mode!r}.")
-    if is_train not in (None, mode == "train"):
-        raise UsageError(f"--mode={mode} contradicts --is_train={is_train}.")
-    output = typed.pop("output", None)
-    replays = typed.pop("replays", None)
-    if replays is not None and not (replays and mode == "record"):
-        raise UsageError("--replays=FOLDER needs --mode=record. To save replays, use --replay_dir.")
-    if mode == "record" and not (output or wants_help):
-        raise UsageError("--mode=record needs --output=FOLDER.")
-    if mode != "record" and (mode == "convert") != bool(output) and not wants_help:
-        raise UsageError("--mode=convert and --output=FILE.keras go together.")
-    return Command("help" if wants_help else mode, as_json, output, typed, replays)
+    typed = {name: known[name].value for name in known if known[name].present}
+    return typed | ({"flagfile": saved[-1].partition("=")[2]} if saved else {})
 
 
-def help_page() -> str:
-    lines = [_USAGE, "What to do:"]
-    lines += [_entry(name, text) for name, text in (_COMMAND_WORDS | _COMMAND_SWITCHES).items()]
-    algo_help = (
-        f"{', '.join(algorithms.ALGORITHMS)}. Unset: dqn for Discrete actions, ddpg for a bounded "
-        "Box, else ppo."
-    )
-    lines.append(_entry("algo", algo_help))
-    shared = [name for name in EnvConfig.rules() if name not in ("algo", "model")]
-    for scope in _SCOPES:
-        lines += [f"\n{scope.value}:", *_entries(EnvConfig, shared, scope)]
-    for family in algorithms.FAMILIES:
-        own = [name for name in family.config.rules() if name not in (*shared, "algo")]
-        for scope in _SCOPES:
-            if entries := _entries(family.config, own, scope):
-                lines += [f"\n{family.title}. {scope.value}:", *entries]
-    old = ", ".join(f"--{name}" for name in (*old_flags.SWITCHES, *old_flags.RENAMED))
-    return "\n".join([*lines, "", textwrap.fill(f"The old programs' {old} work too.", 100)])
+def _check_options(mode: str, options: dict[str, Any]) -> None:
+    for name, value in options.items():
+        if name not in MODES[mode].options:
+            takers = " or ".join(f"--mode={m}" for m in MODES if name in MODES[m].options)
+            advice = " To save replays, use --replay_dir." if name == "replays" else ""
+            raise UsageError(f"--{name} needs {takers}.{advice}")
+        if not value:
+            raise UsageError(f"--{name} needs a value.")
+    if MODES[mode].output and "output" not in options:
+        raise UsageError(f"--mode={mode} needs --output={MODES[mode].output}.")
 
 
-def _entries(settings: type[Settings], names: list[str], scope: Scope) -> list[str]:
-    entries = []
-    for name, rules in settings.rules().items():
-        if name in names and rules.scope is scope and rules.help:
-            default = getattr(settings, name)
-            choices = f" One of {', '.join(rules.choices)}." if rules.choices else ""
-            shown = name if default is None or default is False else f"{name}={default}"
-            entries.append(_entry(shown, rules.help + choices))
-    return entries
+def _refuse_swept_flags(arguments: list[str], options: dict[str, Any]) -> None:
+    """A sweep may override what a file says, but a flag beside it would do nothing."""
+    swept = [sweep.partition("=")[0] for sweep in options.get("sweep", ())]
+    for name in [*swept, *["random_seed"] * ("seeds" in options)]:
+        if any(argument.partition("=")[0] == f"--{name}" for argument in arguments):
+            raise UsageError(f"--{name} has no effect, since its values are swept.")
 
 
 def _define_flags() -> flags.FlagValues:
     known = flags.FlagValues()
-    for name, text in _COMMAND_WORDS.items():
-        flags.DEFINE_string(name, None, text, known)
-    for name, text in _COMMAND_SWITCHES.items():
+    for name, text in (WORDS | OPTIONS).items():
+        define: Any = flags.DEFINE_multi_string if name == "sweep" else flags.DEFINE_string
+        define(name, None, text, known)
+    for name, text in SWITCHES.items():
         flags.DEFINE_boolean(name, None, text, known, short_name="h" if name == "help" else None)
     is_switch = dict.fromkeys(old_flags.SWITCHES, True) | dict.fromkeys(old_flags.RENAMED, False)
     for config in (family.config for family in algorithms.FAMILIES):
         given = (name for name, rules in config.rules().items() if rules.help)
         is_switch |= {name: bool in config.types_of(name) for name in given}
     for name in is_switch:  # all but switches stay text until the settings convert them
-        define: Any = flags.DEFINE_boolean if is_switch[name] else flags.DEFINE_string
+        define = flags.DEFINE_boolean if is_switch[name] else flags.DEFINE_string
         define(name, None, name, known)
     return known
 
@@ -134,11 +119,4 @@ def _explain_stray(word: str, arguments: list[str]) -> str:
     return (
         f"Stray word {word!r}. Settings are written as --name=value; see --help. If it names the "
         f"experiment, write --run_dir={word}, or --checkpoint for an old one's folder."
-    )
-
-
-def _entry(flag: str, text: str) -> str:
-    indent = " " * 32
-    return textwrap.fill(
-        text, 100, initial_indent=f"  --{flag} ".ljust(32), subsequent_indent=indent
     )

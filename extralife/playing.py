@@ -16,30 +16,20 @@ from envs.policy import NetworkPolicy
 from envs.vector import playing_config
 from extralife import algorithms, pairing, policies, scripted, triggering
 from extralife.choosing import choose_agent, open_agent
+from extralife.modes import FOR_LIVE_GAMES, FOR_PLAYING, FOR_TRAINING
+from extralife.output import refuse_existing, write_output
 from rlcore import agent_file, run_folder
 from rlcore.config import parse_path
 from rlcore.errors import UsageError
 from rlcore.evaluation import Protocol
-from rlcore.files import write_atomically
 from rlcore.interfaces import Player, Policy, SavedAgent
 from rlcore.progress import print_summary
 
-_FOR_TRAINING = {"restart", "stop_step", "max_time", "save_interval", "xla"}
-_FOR_PLAYING = {
-    "script",
-    "n_episode",
-    "video",
-    "display",
-    "replay_dir",
-    "replay_every",
-    "opponent",
-    "hfo_dir",
-    "hfo_port",
-}
+_WITHOUT_GAMES = FOR_TRAINING | FOR_PLAYING | FOR_LIVE_GAMES
 
 
 def load(path: str | PathLike[str], overrides: Mapping[str, Any]) -> Policy:
-    for name in overrides.keys() & {*_FOR_TRAINING, *_FOR_PLAYING, "run_dir", "checkpoint"}:
+    for name in overrides.keys() & {*_WITHOUT_GAMES, "run_dir", "checkpoint"}:
         raise UsageError(f"{name} has no effect on loading an agent.")
     plain = {name: value for name, value in overrides.items() if not callable(value)}
     agent = open_agent(parse_path(path), algorithms.convert_for_any(plain))
@@ -51,7 +41,7 @@ def load(path: str | PathLike[str], overrides: Mapping[str, Any]) -> Policy:
 def play(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Play the agent that the settings point to, print its score, and return that as JSON."""
     given = algorithms.convert_for_any(settings)
-    for name in given.keys() & _FOR_TRAINING:
+    for name in given.keys() & FOR_TRAINING:
         raise UsageError(f"--{name} is for training; it has no effect with --is_train=False.")
     check_playable(given.get("env_name", ""))
     agent = None if "script" in given else choose_agent(given)
@@ -90,20 +80,15 @@ def play(settings: Mapping[str, Any]) -> dict[str, Any]:
 def convert(settings: Mapping[str, Any], output: str) -> dict[str, Any]:
     """Write the agent that the settings point to as one self-contained file."""
     given, path = algorithms.convert_for_any(settings), Path(parse_path(output))
-    for name in given.keys() & (_FOR_TRAINING | _FOR_PLAYING):
+    for name in given.keys() & _WITHOUT_GAMES:
         raise UsageError(f"--{name} has no effect with --mode=convert.")
     if path.suffix != ".keras":
         raise UsageError(f"--output must end in .keras, not {output!r}.")
-    if path.exists():
-        raise UsageError(f"{path} exists already. Move it, or choose another --output.")
+    refuse_existing(path)
     agent = choose_agent(given)
     config = policies.resolve(agent, given, needs_env=False)
     content = policies.to_bytes(_players(config, agent)[0], config, agent)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, content)
-    except OSError as error:
-        raise UsageError(f"Cannot write --output={path}: {error.strerror}.") from error
+    write_output(path, content)
     print(f"Wrote {path} from {agent.path}")
     return {"checkpoint": str(agent.path), "output": str(path), "step": agent.step}
 

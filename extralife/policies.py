@@ -66,12 +66,7 @@ def team_for_training(config: dqn.config.Config) -> "Team":
     from rlcore.backend import set_up_device
 
     set_up_device(config)
-    folder = Path(str(config.run_dir))
-    if (
-        not config.restart
-        and run_folder.has_progress(folder)
-        and (save := Store(folder).find_save())
-    ):
+    if not run_folder.is_new(config) and (save := Store(Path(str(config.run_dir))).find_save()):
         return _team(config, [file.tobytes() for file in save.state["learner"]["subagents"]])
     if config.starting_agent:
         return _team(config, config.starting_agent.subagents(len(_agent_names(config))))

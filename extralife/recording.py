@@ -15,6 +15,8 @@ from envs.sc2 import maps
 from envs.sc2.demonstrations import Writer, discard_unfinished
 from extralife import algorithms, policies
 from extralife.choosing import choose_agent
+from extralife.modes import FOR_TRAINING
+from extralife.output import writing
 from extralife.scripted import script_config
 from rlcore.config import parse_path
 from rlcore.errors import UsageError
@@ -23,8 +25,8 @@ from rlcore.progress import print_summary
 from rlcore.seeding import draw_seed, generator
 
 _IDLE = {
-    *("restart", "stop_step", "max_time", "save_interval", "xla", "save_weight", "video"),
-    *("display", "envs", "workers", "random_start", "test_max_steps"),
+    *FOR_TRAINING,
+    *("save_weight", "video", "display", "envs", "workers", "random_start", "test_max_steps"),
 }
 
 
@@ -118,7 +120,5 @@ def _record_replays(
 
 
 def _make(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UsageError(f"Cannot write --output={folder}: {error.strerror}.") from error
+    with writing(folder):
+        folder.mkdir(exist_ok=True)

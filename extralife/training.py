@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import a2c.config
@@ -11,91 +10,91 @@ import ddpg.config
 import dqn.config
 import dqn.replay_memory
 from dqn import weights_folder
+from dqn.replay_config import ReplayConfig
 from envs import GymEnvironment
+from envs.aids.wrapping import check_aids
+from envs.config import EnvConfig
 from extralife import algorithms, policies, shipped
 from extralife.family_choice import family_for_training
-from rlcore import run_folder
+from extralife.modes import FOR_PLAYING
+from rlcore import machine, run_folder
 from rlcore.errors import UsageError
 
 if TYPE_CHECKING:
+    from envs.policy import NetworkPolicy
     from rlcore.interfaces import Policy
     from rlcore.loop import TrainReport
 
-_ONLY_FOR_PLAY = {
-    "n_episode": "; evaluation takes --test_episodes",
-    "video": "",
-    "script": "",
-    "side": "",
-    "opponent": "",
-}
-
 
 def train(settings: Mapping[str, Any], started: float) -> tuple["Policy", "TrainReport"]:
-    for name in settings.keys() & _ONLY_FOR_PLAY:
-        raise UsageError(f"--{name} is for playing, with --is_train=False{_ONLY_FOR_PLAY[name]}.")
+    config = configure(settings)
+    check(config)
+    # The workers start, and all that can be is refused, before TensorFlow's slow import.
+    with contextlib.closing(GymEnvironment(config)) as environment:
+        from rlcore import loop
+
+        learner, players = _assemble(config, environment)
+        report = loop.train(learner.run, started, shipped.reference_for(config))
+    if isinstance(config, dqn.config.Config) and config.save_weight:
+        weights_folder.write(players[0].model, config, learner.step)
+    return policies.for_user(config, players), report
+
+
+def configure(settings: Mapping[str, Any]) -> EnvConfig:
+    for name in sorted(settings.keys() & {*FOR_PLAYING, "side"}):
+        advice = "; evaluation takes --test_episodes" if name == "n_episode" else ""
+        raise UsageError(f"--{name} is for playing, with --is_train=False{advice}.")
     family = family_for_training(settings)
     algorithms.refuse_foreign(family, settings)
-    trainers = {
-        algorithms.DQN: _train_dqn,
-        algorithms.A2C: _train_a2c,
-        algorithms.DDPG: _train_ddpg,
-    }
-    return trainers[family](settings, started)
+    config: EnvConfig = family.get_config(**settings)
+    return config
 
 
-# They refuse what they can, and start the workers, before TensorFlow's slow import.
-
-
-def _train_dqn(settings: Mapping[str, Any], started: float) -> tuple["Policy", "TrainReport"]:
-    config = dqn.config.get_config(**settings)
-    dqn.replay_memory.check_fits(config)
-    if config.save_weight:
+def check(config: EnvConfig) -> None:
+    """Refuse a run that would not fit in memory, or could not use what it was given."""
+    check_aids(config)
+    if isinstance(config, ReplayConfig):
+        dqn.replay_memory.check_fits(config)
+    if isinstance(config, dqn.config.Config) and config.save_weight:
         weights_folder.check_writable()
-    with contextlib.closing(GymEnvironment(config)) as environment:
+    if isinstance(config, a2c.config.Config):
+        a2c.memory.check_fits(config)
+        if config.demonstrations and run_folder.is_new(config):
+            from envs.sc2.demonstrations import Demonstrations
+
+            if lost := 1 - Demonstrations(config.demonstrations, config).expressible_share:
+                print(f"About {lost:.1%} of the demonstrations' actions are beyond this layout.")
+
+
+def bytes_needed(config: EnvConfig) -> int:
+    if isinstance(config, a2c.config.Config):
+        return a2c.memory.rollout_bytes(config) + machine.PROGRAM_BYTES
+    assert isinstance(config, ReplayConfig)
+    return dqn.replay_memory.bytes_needed(config)
+
+
+def _assemble(config: EnvConfig, environment: GymEnvironment) -> tuple[Any, list["NetworkPolicy"]]:
+    """Return the learner, and its policy or each player's."""
+    learner: Any
+    if isinstance(config, a2c.config.Config):
+        from a2c.learner import Learner
+
+        learner = Learner(config, environment)
+    elif isinstance(config, ddpg.config.Config):
+        from ddpg.agent import Agent as ContinuousAgent
+
+        learner = ContinuousAgent(config, environment)
+    else:
         from dqn.agent import Agent
         from dqn.master import Master
         from dqn.rivals import Rivals
-        from rlcore import loop
 
+        assert isinstance(config, dqn.config.Config)
         if config.rivals:
-            rivals = Rivals(config, environment)
-            report = loop.train(rivals.run, started)
-            return policies.for_user(config, [agent.policy for agent in rivals.agents]), report
+            learner = Rivals(config, environment)
+            return learner, [agent.policy for agent in learner.agents]
         if config.subpolicies:
-            agent: Agent = Master(config, environment, policies.team_for_training(config))
+            learner = Master(config, environment, policies.team_for_training(config))
         else:
-            agent = Agent(config, environment)
-        report = loop.train(agent.run, started, shipped.reference_for(config))
-    if config.save_weight:
-        weights_folder.write(agent.policy.model, agent.config, agent.step)
-    return policies.for_user(config, [agent.policy]), report
-
-
-def _train_ddpg(settings: Mapping[str, Any], started: float) -> tuple["Policy", "TrainReport"]:
-    config = ddpg.config.get_config(**settings)
-    dqn.replay_memory.check_fits(config)
-    with contextlib.closing(GymEnvironment(config)) as environment:
-        from ddpg.agent import Agent
-        from rlcore import loop
-
-        agent = Agent(config, environment)
-        return policies.for_user(config, [agent.policy]), loop.train(agent.run, started)
-
-
-def _train_a2c(settings: Mapping[str, Any], started: float) -> tuple["Policy", "TrainReport"]:
-    config = a2c.config.get_config(**settings)
-    a2c.memory.check_fits(config)
-    is_new = config.restart or not run_folder.has_progress(Path(str(config.run_dir)))
-    if config.demonstrations and is_new:
-        from envs.sc2.demonstrations import Demonstrations
-
-        share = Demonstrations(config.demonstrations, config).expressible_share
-        if share < 1:
-            print(f"About {1 - share:.1%} of the demonstrations' actions are beyond this layout.")
-    with contextlib.closing(GymEnvironment(config)) as environment:
-        from a2c.learner import Learner
-        from rlcore import loop
-
-        learner = Learner(config, environment)
-        report = loop.train(learner.run, started, shipped.reference_for(config))
-    return policies.for_user(config, [learner.policy]), report
+            learner = Agent(config, environment)
+    return learner, [learner.policy]

@@ -15,15 +15,14 @@ import numpy as np
 from rlcore import machine
 from rlcore.config import RunConfig
 from rlcore.errors import RunError, UsageError
-from rlcore.streams import redirected
+from rlcore.streams import silenced
 
 os.environ.setdefault("KERAS_BACKEND", "tensorflow")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # off by default on some CPUs; 2x faster
 
 # Some start-up lines ignore the log level.
-_quiet = os.environ["TF_CPP_MIN_LOG_LEVEL"] == "3"
-with open(os.devnull, "w") as _void, redirected(2, to=_void.fileno() if _quiet else 2):
+with silenced(2) if os.environ["TF_CPP_MIN_LOG_LEVEL"] == "3" else contextlib.nullcontext():
     import keras
     import tensorflow as tf
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from rlcore.errors import UsageError
 from rlcore.schedules import staircase
-from rlcore.settings import Scope, Settings, parse_number, setting
+from rlcore.settings import Scope, Settings, Topic, parse_number, setting
 
 FIXED, PLAN, SESSION, TUNABLE = Scope.FIXED, Scope.PLAN, Scope.SESSION, Scope.TUNABLE
 MAX_WEIGHTS = 50_000_000  # in a network whose sizes come from a file
@@ -69,9 +69,9 @@ class RunConfig(Settings):
     max_grad_norm: float | None = setting(10, TUNABLE, "Clip the gradient's norm, or none.",
                                           low=1e-6)
     bonus: str | None = setting(None, FIXED, "Reward novelty too, as this model measures it.",
-                                choices=("pixelcnn", "autoencoder", "prediction"))
+                                choices=("pixelcnn", "autoencoder", "prediction"), topic=Topic.HARD)
     bonus_weight: float = setting(0.01, TUNABLE, "The bonus for a step of average novelty.",
-                                  low=0, needs=(lambda c: c.bonus, "--bonus"))
+                                  low=0, needs=(lambda c: c.bonus, "--bonus"), topic=Topic.HARD)
 
     max_step: int = setting(10_000_000, PLAN, "Agent steps of the whole run.", low=1)
     test_step: int = setting(200_000, PLAN, "Agent steps between evaluations; 0 for none.", low=0)

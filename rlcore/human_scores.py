@@ -7,13 +7,13 @@ of 108,000 frames.
 
 def human_normalised(game: str | None, score: float) -> float | None:
     """Return a score on the scale where random play is 0 and the human is 1, if both are known."""
-    if game not in _RANDOM_AND_HUMAN:
+    if game not in RANDOM_AND_HUMAN:
         return None
-    random, human = _RANDOM_AND_HUMAN[game]
+    random, human = RANDOM_AND_HUMAN[game]
     return (score - random) / (human - random)
 
 
-_RANDOM_AND_HUMAN = {
+RANDOM_AND_HUMAN = {
     "alien": (227.8, 7127.7),
     "amidar": (5.8, 1719.5),
     "assault": (222.4, 742.0),

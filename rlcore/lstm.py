@@ -47,11 +47,15 @@ class StepwiseLSTM(keras.layers.Layer):
         for drive, own, on in zip(
             by_step(self.from_input(x)), by_step(memory), goes_on, strict=True
         ):
-            h, c = ops.split(ops.where(on, left[-1], own) if left else own, 2, axis=-1)
-            i, f, o, g = ops.split(drive + self.from_output(h), 4, axis=-1)
-            c = ops.sigmoid(f + 1) * c + ops.sigmoid(i) * ops.tanh(g)  # + 1: at first, it keeps
-            left.append(ops.concatenate([ops.sigmoid(o) * ops.tanh(c), c], axis=-1))
+            left.append(self.step(drive, ops.where(on, left[-1], own) if left else own))
         return ops.reshape(ops.stack(left, axis=1), (-1, *memory.shape[1:]))
+
+    def step(self, drive: Tensor, memory: Tensor) -> Tensor:
+        """Return the next memory. `drive` is what `from_input` made of this step's input."""
+        h, c = ops.split(memory, 2, axis=-1)
+        i, f, o, g = ops.split(drive + self.from_output(h), 4, axis=-1)
+        c = ops.sigmoid(f + 1) * c + ops.sigmoid(i) * ops.tanh(g)  # + 1: at first, it keeps
+        return ops.concatenate([ops.sigmoid(o) * ops.tanh(c), c], axis=-1)
 
     def compute_output_shape(self, x_shape: Any, memory_shape: Any, follows_shape: Any) -> Any:
         return memory_shape

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import psutil
 
+PROGRAM_BYTES = 1_200_000_000  # TensorFlow, the networks and the workers
 _CONTAINER_MEMORY_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 

@@ -29,9 +29,12 @@ class Moments(keras.layers.Layer):
         return keras.ops.sqrt(keras.ops.add(self.variance, epsilon))
 
     def call(self, x: Tensor) -> Tensor:
+        return self.rescaled(x, self.mean, self.deviation())
+
+    def rescaled(self, x: Tensor, mean: Tensor, deviation: Tensor) -> Tensor:
         if self.invert:
-            return x * self.deviation() + self.mean
-        return keras.ops.clip((x - self.mean) / self.deviation(), -_MAX_DEVIATIONS, _MAX_DEVIATIONS)
+            return x * deviation + mean
+        return keras.ops.clip((x - mean) / deviation, -_MAX_DEVIATIONS, _MAX_DEVIATIONS)
 
     def observe(self, batch: np.ndarray) -> None:
         """Merge a batch into the moments of all before it (Chan et al. 1979)."""

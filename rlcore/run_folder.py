@@ -20,6 +20,7 @@ from rlcore.store import Store
 FORMAT = 1
 CONFIG, RESULTS, BEST, LAST = "config.json", "results.csv", "best.keras", "last.keras"
 HOME = Path("checkpoints")
+_LOCK = ".lock"
 _MAX_NAME_LENGTH = 80
 
 
@@ -47,10 +48,15 @@ def has_progress(folder: Path) -> bool:
     return files or any(folder.glob("state/save-*.zst"))
 
 
+def is_new(config: RunConfig) -> bool:
+    """Tell whether training under these settings begins a run, rather than resumes one."""
+    return config.restart or not has_progress(Path(str(config.run_dir)))
+
+
 def read_settings(folder: Path) -> dict[str, Any] | None:
     """Return the settings of the run in this folder, or None if it holds no run."""
     path = folder / CONFIG
-    if (settings := _parse(path)) is not None:
+    if (settings := parse_settings(path)) is not None:
         return settings
     if save := Store(folder).find_save():
         return dict(save.state["settings"])
@@ -61,18 +67,18 @@ def read_settings(folder: Path) -> dict[str, Any] | None:
 
 def write_settings(folder: Path, config: RunConfig) -> None:
     path, settings = folder / CONFIG, config.values(*SAVED)
-    written = _parse(path)
+    written = parse_settings(path)
     if written is None and path.exists():
         print(f"{path} was damaged, so the settings come from the newest save.")
     if written != settings:
         write_atomically(path, json.dumps({"format": FORMAT, **settings}, indent=2).encode())
 
 
-def _parse(path: Path) -> dict[str, Any] | None:
+def parse_settings(path: Path) -> dict[str, Any] | None:
     try:
         settings = dict(json.loads(path.read_bytes()))
         version = int(settings.pop("format"))
-    except (FileNotFoundError, NotADirectoryError, ValueError, TypeError, KeyError):
+    except (FileNotFoundError, NotADirectoryError, RecursionError, ValueError, TypeError, KeyError):
         return None
     if version > FORMAT:
         raise NewerFormatError(path, version, FORMAT)
@@ -115,9 +121,15 @@ def claimed(folder: Path, restart: bool = False) -> Iterator[None]:
         yield
 
 
+def wait_until_free(folder: Path, seconds: float) -> None:
+    """Wait for another process to let go of the folder, but no longer than this."""
+    with contextlib.suppress(filelock.Timeout), filelock.FileLock(folder / _LOCK, timeout=seconds):
+        pass
+
+
 def _lock(folder: Path) -> filelock.AcquireReturnProxy:
     try:
-        return filelock.FileLock(folder / ".lock").acquire(blocking=False)
+        return filelock.FileLock(folder / _LOCK).acquire(blocking=False)
     except filelock.Timeout:
         raise UsageError(
             f"Another process is training in {folder}. Stop it first, or choose another --run_dir."

@@ -22,6 +22,15 @@ class Scope(enum.Enum):
     TUNABLE = "How it learns (saved; a flag changes them on resuming)"
 
 
+class Topic(enum.Enum):
+    """The heading in `--help` of a setting that only some runs have use for."""
+
+    HARD = "Bonuses, stages, curricula and the trigger experiment"
+    STARCRAFT = "StarCraft"
+    CONSOLES = "Console games"
+    TEAMS = "Several players, and football"
+
+
 LEARNING = (Scope.FIXED, Scope.TUNABLE)
 SAVED = (*LEARNING, Scope.PLAN)
 
@@ -38,6 +47,7 @@ class Rules:
     parse: Callable[[Any], Any] | None = None
     # A condition without which the setting does nothing, and that condition in words.
     needs: tuple[Callable[[Any], bool], str] | None = None
+    topic: Topic | None = None
     shapes_weights: bool = False  # a new run must keep it to use another's weights
     in_play: bool = False  # an agent can play under another value than it learned with
 
@@ -91,6 +101,10 @@ class Settings:
     def values(self, *scopes: Scope) -> dict[str, Any]:
         rules = self.rules()
         return {name: getattr(self, name) for name in rules if rules[name].scope in scopes}
+
+    def takes_effect(self, name: str) -> bool:
+        needs = self.rules()[name].needs
+        return not needs or bool(needs[0](self))
 
     def refuse_idle(self, given: Iterable[str]) -> None:
         """Refuse any of the named settings that would silently do nothing."""

@@ -29,8 +29,10 @@ class Lookup(keras.layers.Layer):
         self.bias = self.add_weight((self.dimensions,), "zeros", name="bias")
 
     def call(self, ids: Tensor) -> Tensor:
-        table = ops.relu(ops.pad(self.kernel, [(0, 1), (0, 0)]) + self.bias)
-        return ops.take(table, ops.minimum(ids, self.ids), axis=0)
+        return ops.take(self.table(), ops.minimum(ids, self.ids), axis=0)
+
+    def table(self) -> Tensor:
+        return ops.relu(ops.pad(self.kernel, [(0, 1), (0, 0)]) + self.bias)
 
     def get_config(self) -> dict[str, Any]:
         sizes = {"ids": self.ids, "dimensions": self.dimensions, "seed": self.seed}

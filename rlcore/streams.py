@@ -22,3 +22,9 @@ def redirected(descriptor: int, to: int) -> Iterator[None]:
 def _flush() -> None:
     sys.stdout.flush()
     sys.stderr.flush()
+
+
+@contextlib.contextmanager
+def silenced(descriptor: int) -> Iterator[None]:
+    with open(os.devnull, "w") as void, redirected(descriptor, to=void.fileno()):
+        yield

@@ -58,10 +58,13 @@ class MotionConv2D(keras.layers.Conv2D):
         self.frames = frames
 
     def convolution_op(self, inputs: Tensor, kernel: Tensor) -> Tensor:
+        return super().convolution_op(inputs, self.on_plain_frames(kernel))
+
+    def on_plain_frames(self, kernel: Tensor) -> Tensor:
         mix = self.GAIN * np.eye(self.frames)  # [frame, feature]
         mix[-1] = [-self.GAIN] * (self.frames - 1) + [1]
         per_colour = np.kron(mix, np.eye(kernel.shape[2] // self.frames)).astype(np.float32)
-        return super().convolution_op(inputs, ops.einsum("cf,hwfo->hwco", per_colour, kernel))
+        return ops.einsum("cf,hwfo->hwco", per_colour, kernel)
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "frames": self.frames}

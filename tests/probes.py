@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -182,6 +183,18 @@ class Count(gymnasium.Env):
         return self.level, float(over and action == self.level % 2), over, False, {}
 
 
+class Waits(Constant):
+    """Stops at its 20th step until there is a file called `go on`."""
+
+    lifetime = 0
+
+    def step(self, action):
+        self.lifetime += 1
+        while self.lifetime == 20 and not Path("go on").exists():
+            time.sleep(0.05)
+        return super().step(action)
+
+
 class Buttons(Constant):
     action_space = spaces.MultiBinary(3)
 
@@ -193,7 +206,7 @@ class Endless(Constant):
 
 gymnasium.register("TimeLimit-v0", Constant)
 gymnasium.register("TrueEnd-v0", Constant, kwargs={"ends": True})
-for probe in (Corridor, Colours, Counter, Aim, Cue, Shifts, Buttons, Endless):
+for probe in (Corridor, Colours, Counter, Aim, Cue, Shifts, Waits, Buttons, Endless):
     gymnasium.register(f"{probe.__name__}-v0", probe)
 for level in range(4):
     arguments = {"level": level, "length": 3}

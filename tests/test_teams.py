@@ -12,7 +12,8 @@ import extralife
 from a2c.agent import A2CAgent
 from a2c.runner import A2CRunner
 from dqn.agent import Agent
-from envs import GymEnvironment, extras
+from envs import GymEnvironment
+from rlcore import extras
 from rlcore.errors import UsageError
 
 import team_probes

@@ -8,7 +8,7 @@ from gfootball.env.wrappers import Simple115StateWrapper
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from envs.extras import Adapter
+from envs.adapter import Adapter
 from rlcore.errors import UsageError, suggestion
 
 _OTHER_TEAM = 1

@@ -13,8 +13,8 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
+from envs.adapter import Adapter
 from envs.config import EnvConfig
-from envs.extras import Adapter
 from envs.groups import WorkerGroup
 from rlcore.errors import GameError, UsageError
 

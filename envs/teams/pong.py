@@ -9,8 +9,8 @@ from gymnasium import spaces
 from pettingzoo import ParallelEnv
 from pettingzoo.atari.base_atari_env import ParallelAtariEnv
 
+from envs.adapter import Adapter
 from envs.env_state import Restorable
-from envs.extras import Adapter
 from envs.teams.game import STATS
 from envs.teams.rallies import Rallies
 from envs.teams.zoo import rom_folder

@@ -10,7 +10,7 @@ from typing import Any
 
 import ale_py
 
-from envs.extras import is_installed, require
+from rlcore.extras import is_installed, require
 
 _PARTICLES = re.compile(r"mpe/.*|simple(_\w+)?[_-]v\d+")
 _OTHERS = re.compile(r"(atari|butterfly|classic|sisl)/.*")

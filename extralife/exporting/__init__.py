@@ -1,0 +1,1 @@
+"""Writes an agent in a format that runs without extralife."""

@@ -1,0 +1,112 @@
+"""The export mode."""
+
+import contextlib
+import dataclasses
+import tempfile
+import textwrap
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from envs import GymEnvironment
+from envs.config import EnvConfig
+from envs.sc2 import maps
+from envs.vector import playing_config
+from extralife import algorithms, policies, triggering
+from extralife.choosing import choose_agent
+from extralife.modes import FOR_PLAYING, FOR_TRAINING
+from extralife.output import refuse_existing, writing
+from rlcore.config import parse_path
+from rlcore.errors import UsageError
+from rlcore.extras import require
+from rlcore.interfaces import SavedAgent
+from rlcore.progress import print_summary
+from rlcore.streams import silenced
+
+_PACKAGES = {
+    "": (),
+    ".keras": (),
+    ".onnx": ("tf2onnx", "onnxruntime"),
+    ".tflite": ("ai_edge_litert",),
+}
+_IDLE = {*FOR_TRAINING, *FOR_PLAYING, "display", "save_weight", "cnn_format", "test_ep", "greedy"}
+_GAMES = 4
+
+
+def export(settings: Mapping[str, Any], output: Any) -> dict[str, Any]:
+    functions = {name: value for name, value in settings.items() if callable(value)}
+    given = algorithms.convert_for_any({n: v for n, v in settings.items() if n not in functions})
+    for name in sorted(given.keys() & _IDLE):
+        raise UsageError(f"--{name} has no effect with --mode=export.")
+    path = Path(parse_path(output))
+    if path.suffix not in _PACKAGES:
+        raise UsageError(
+            "--output must end in .keras, .onnx or .tflite, or have no suffix for a SavedModel's "
+            f"folder, not {path.name!r}."
+        )
+    require(f"--output={path}", *_PACKAGES[path.suffix])
+    refuse_existing(path)
+    agent = choose_agent(given)
+    config = policies.resolve(agent, given | functions)
+    _refuse_composites(agent, config)
+    with contextlib.closing(GymEnvironment(_for_observing(config))) as games:
+        from extralife.exporting import comparison, formats, portable, wording
+
+        (policy,) = policies.load_players(config, agent)
+        states = comparison.collect_states(policy, games)
+    model = portable.portable_model(policy, config)
+    with writing(path), tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        draft = Path(scratch, path.name)
+        try:
+            with silenced(1), silenced(2):  # the converters report at length, past Python
+                run = formats.write(model, draft)
+        except OSError:
+            raise
+        except Exception as error:  # each converter and runtime has errors of its own
+            cause = textwrap.shorten(str(error), 200)
+            raise UsageError(f"{path.name} cannot hold this agent: {cause}") from error
+        difference = comparison.largest_difference(run, policy, config, states)
+        draft.rename(path)
+
+    inputs = wording.describe({x.name: x for x in model.inputs}, wording.input_meaning, config)
+    outputs = wording.describe(model.output, wording.output_meaning, config)
+    print(f"Wrote {path} from {agent.path}")
+    for label, described in (("Input", inputs), ("Output", outputs)):
+        for name, one in described.items():
+            print_summary({label: wording.as_line(name, one)})
+    played = f"on {len(states)} observations of {games.config.env_name}"
+    remarks = triggering.remarks_on(config)
+    if config.action_repeat > 1:
+        remarks.append(f"Repeat each action for {config.action_repeat} steps of the environment.")
+    print_summary({"Compared": f"{played}; the largest difference is {difference:.1e}"}, remarks)
+    checked = {"observations": len(states), "largest_difference": difference}
+    return {
+        "checkpoint": str(agent.path),
+        "output": str(path),
+        "inputs": inputs,
+        "outputs": outputs,
+        **checked,
+    }
+
+
+def _refuse_composites(agent: SavedAgent, config: EnvConfig) -> None:
+    if getattr(config, "subpolicies", None):
+        raise UsageError(
+            f"{agent.path} hands its game to other agents or scripts for a stretch, which no "
+            "single network can do. Export those agents, or use extralife.load."
+        )
+    if getattr(config, "rivals", False):
+        raise UsageError(
+            f"{agent.path} holds an agent for each player. Export one from the run's players/."
+        )
+
+
+def _for_observing(config: EnvConfig) -> EnvConfig:
+    """The simulator gives StarCraft's observations to those who lack the game."""
+    if maps.is_real_game(config.env_name):
+        game = maps.find(config.env_name)
+        name = game.name if game.has_simulator else "DefeatRoaches"
+        config = dataclasses.replace(config, env_name=maps.SIMULATED + name)
+    if config.workers is None and not config.is_console:
+        config = dataclasses.replace(config, workers=0)
+    return playing_config(config, _GAMES)

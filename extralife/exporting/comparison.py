@@ -1,0 +1,77 @@
+"""Holds an exported file against its source, on observations from the agent's own play."""
+
+from typing import Any
+
+import numpy as np
+
+from a2c.recurrence import network_inputs
+from envs import GymEnvironment
+from envs.config import EnvConfig
+from envs.policy import NetworkPolicy
+from extralife.exporting.formats import Arrays, Runner
+from extralife.exporting.portable import named_inputs, preferences, readable_outputs
+from rlcore.backend import compiled
+from rlcore.errors import RunError
+from rlcore.seeding import generator
+
+OBSERVATIONS = 100
+_STEPS_APART, _EPSILON = 3, 0.25  # so that they vary, even if the agent does nothing
+_TOLERANCE = 1e-3
+
+
+def collect_states(policy: NetworkPolicy, games: GymEnvironment) -> np.ndarray:
+    rng, states = generator(games.config.random_seed, "export"), list[np.ndarray]()
+    everyone, space = np.ones(games.num_envs, bool), policy.decode.space
+    policy.reset()
+    policy.history.add(games.reset()[0])
+    while len(states) * games.num_envs < OBSERVATIONS:
+        for _ in range(_STEPS_APART):
+            actions = policy.choose(everyone, [rng] * games.num_envs)
+            if not space.shape:
+                drawn = rng.integers(space.n, size=len(actions))
+                actions = np.where(rng.random(len(actions)) < _EPSILON, drawn, actions)
+            screens, _, terminated, truncated, info = games.step(actions)
+            policy.history.add(screens, terminated | truncated | info["absent"])
+        states.append(policy.history.get())
+    return np.concatenate(states)[:OBSERVATIONS]
+
+
+def largest_difference(
+    run: Runner, policy: NetworkPolicy, config: EnvConfig, states: np.ndarray
+) -> float:
+    """Return it relative to the source's values, or to 1 if that is more. Raise if it is large."""
+    source = compiled(lambda inputs: readable_outputs(policy.model(inputs), config))
+    largest = 0.0
+    for some in np.split(states, [1, *range(10, len(states), 10)]):  # batches of 1, 9 and 10
+        inputs = network_inputs(some)
+        exported = run({name: _widened(one) for name, one in named_inputs(inputs).items()})
+        for name, (theirs, ours) in _paired(exported, source(inputs), policy, config).items():
+            error = np.inf
+            if theirs.shape == ours.shape:
+                error = np.max(np.abs(theirs - ours) / np.maximum(np.abs(ours), 1), initial=0)
+            if not error <= _TOLERANCE:
+                raise RunError(
+                    f"The exported {name} is off by {error:.2g}, so nothing was written."
+                )
+            largest = max(largest, float(error))
+    return largest
+
+
+def _widened(array: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(array, np.int32 if array.dtype == np.uint16 else array.dtype)
+
+
+def _paired(
+    exported: Arrays, source: Arrays, policy: NetworkPolicy, config: EnvConfig
+) -> dict[str, Any]:
+    pairs = {name: (exported[name], values) for name, values in source.items()}
+    if not config.is_starcraft:
+        chosen, is_clear = source.get("action"), np.ones(len(exported["action"]), bool)
+        if (scores := preferences(source)) is not None:
+            chosen, best = scores.argmax(axis=1), scores.max(axis=1, keepdims=True)
+            # Rounding may break a near tie either way.
+            is_clear = (best - scores < 1e-5 * np.maximum(np.abs(best), 1)).sum(axis=1) == 1
+        assert chosen is not None
+        decoded = np.array([policy.decode(one) for one in chosen], np.float64)
+        pairs["action"] = exported["action"][is_clear], decoded[is_clear]
+    return pairs

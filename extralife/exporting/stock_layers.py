@@ -1,0 +1,47 @@
+"""Rebuilds a network from Keras's own layers and operations, with the same arithmetic."""
+
+from typing import Any
+
+import numpy as np
+
+from rlcore.backend import Tensor, keras
+from rlcore.lstm import StepwiseLSTM
+from rlcore.moments import Moments
+from rlcore.spatial_torsos import Lookup
+from rlcore.torsos import InterleaveBytes, MotionConv2D
+
+layers = keras.layers
+
+
+def call_with_stock_layers(model: keras.Model, inputs: Any, screens: Tensor | None) -> Any:
+    """Apply a model to new symbolic inputs. `screens` is the one of them that holds pictures."""
+
+    def call(operation: Any, *arguments: Any, **keywords: Any) -> Any:
+        x = arguments[0] if arguments else None
+        if isinstance(operation, keras.Model):
+            return call_with_stock_layers(operation, x, screens)
+        # Packing four bytes into an integer is a quick transpose that other runtimes lack.
+        if isinstance(operation, InterleaveBytes) or type(operation).__name__ == "View":
+            return layers.Permute((2, 3, 1))(screens)
+        if isinstance(operation, MotionConv2D):
+            settings = operation.get_config()
+            del settings["frames"]
+            kernel = operation.on_plain_frames(operation.kernel)
+            return _with_weights(layers.Conv2D.from_config(settings), x, kernel, operation.bias)
+        if isinstance(operation, Lookup):
+            embedding = layers.Embedding(operation.ids + 1, operation.dimensions)
+            return _with_weights(embedding, keras.ops.minimum(x, operation.ids), operation.table())
+        if isinstance(operation, Moments):
+            return operation.rescaled(x, np.array(operation.mean), np.array(operation.deviation()))
+        if isinstance(operation, StepwiseLSTM):
+            return operation.step(operation.from_input(x), arguments[1])
+        return operation(*arguments, **keywords)
+
+    # `clone_model` does this too, but insists that every input stay in use.
+    return model._run_through_graph(inputs, lambda operation: operation, call)
+
+
+def _with_weights(layer: keras.Layer, x: Tensor, *weights: Tensor) -> Tensor:
+    output = layer(x)
+    layer.set_weights([np.array(one) for one in weights])
+    return output

@@ -1,0 +1,47 @@
+"""The report mode."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from extralife.output import write_output
+from extralife.reporting import page, plots, table
+from extralife.reporting.groups import ALL_GAMES, group_runs
+from extralife.reporting.runs import read_runs
+from rlcore import run_folder
+from rlcore.config import RunConfig, parse_path
+from rlcore.errors import UsageError
+
+_MAX_PLOTTED = 100  # environments in one picture
+
+
+def report(settings: Mapping[str, Any], output: str) -> dict[str, Any]:
+    for name in sorted(settings.keys() - {"run_dir"}):
+        raise UsageError(f"--{name} has no effect with --mode=report, which takes --run_dir.")
+    home = Path(RunConfig.convert("run_dir", settings.get("run_dir", run_folder.HOME)))
+    path = Path(parse_path(output))
+    if (kind := path.suffix.lower()) not in (".html", ".png", ".csv"):
+        raise UsageError(f"--output must end in .html, .png or .csv, not {output!r}.")
+    if path.name == run_folder.RESULTS and path.with_name(run_folder.CONFIG).exists():
+        raise UsageError(f"{path} belongs to a run. Choose another --output.")
+    records, left_out = read_runs(home)
+    if not records:
+        why = "".join(f" {name}: {cause}" for name, cause in list(left_out.items())[:1])
+        raise UsageError(f"There is no run with a score in {home}.{why}")
+    tables = group_runs(records)
+    if kind == ".html":
+        content = page.as_page(f"Runs in {home.resolve().name}", tables, left_out)
+    elif kind == ".csv":
+        content = table.as_csv(tables)
+    elif len(tables) > _MAX_PLOTTED:
+        raise UsageError(
+            f"A picture holds up to {_MAX_PLOTTED} environments. Write a page instead."
+        )
+    else:
+        content = plots.draw({name: tables[name] for name in tables if name != ALL_GAMES}, "png")
+    write_output(path, content)
+    for name, cause in left_out.items():
+        print(f"Left out {name}: {cause}")
+    print(f"Wrote {path} from {len(records)} run(s).")
+    groups = [table.row_of(group) for groups in tables.values() for group in groups]
+    return {"output": str(path), "groups": groups, "left_out": left_out}

@@ -1,0 +1,126 @@
+"""The report as one page, which needs no other file and holds no script."""
+
+import base64
+from collections.abc import Iterable, Mapping, Sequence
+from html import escape
+
+from extralife.reporting import plots
+from extralife.reporting.groups import ALL_GAMES, Group, as_text, differing
+from extralife.reporting.published import published_scores
+from extralife.reporting.table import row_of
+
+_HEAD = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width">
+<meta http-equiv="Content-Security-Policy"
+      content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<style>
+body { font: 15px/1.45 system-ui, sans-serif; max-width: 70rem; margin: 2rem auto; padding: 0 1rem;
+       color: #222; background: white; overflow-wrap: anywhere }
+img { width: 100% }
+h2 { margin-top: 2.5rem } h3, summary { font-size: 1rem; font-weight: 600; margin: 1.2rem 0 .3rem }
+p { color: #555 } div { overflow-x: auto }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums }
+th, td { padding: .25rem .8rem; border-bottom: 1px solid #ddd; text-align: right;
+         overflow-wrap: normal }
+td { white-space: nowrap } th:first-child, td:first-child { text-align: left; white-space: normal }
+</style>"""
+_METHOD = (
+    "A group is the runs that differ only in their seed. Its line is their mean and its band their "
+    "range, where all of them have been evaluated; thin lines are single runs. A final score is a "
+    "run's latest evaluation, not its best. IQM is the mean of the middle half of those, and its "
+    "interval is a bootstrap over the seeds, which is too narrow with fewer than about ten."
+)
+_COLUMNS = ("Group", "Runs", "Steps", "Minutes", "IQM", "95% interval", "Mean", "Range")
+
+
+def as_page(
+    title: str, tables: Mapping[str, Sequence[Group]], left_out: Mapping[str, str]
+) -> bytes:
+    parts = [_HEAD, _tag("title", title), _tag("h1", title), _tag("p", _METHOD)]
+    for env_name, groups in tables.items():
+        parts.append(_tag("h2", env_name))
+        if env_name != ALL_GAMES:
+            picture = base64.b64encode(plots.draw({env_name: groups}, "svg")).decode()
+            description = "Score against steps and against minutes"
+            parts.append(f'<img alt="{description}" src="data:image/svg+xml;base64,{picture}">')
+        parts += [_tag("h3", f"Final {groups[0].measure}s"), _final_scores(groups)]
+        parts += _settings(groups)
+        if env_name != ALL_GAMES:
+            parts += [*_published(groups), _runs(groups)]
+    if left_out:
+        parts += [_tag("h2", "Left out"), "<ul>"]
+        parts += [*(_tag("li", f"{name}: {why}") for name, why in left_out.items()), "</ul>"]
+    return "\n".join(parts).encode(errors="replace")
+
+
+def _final_scores(groups: Sequence[Group]) -> str:
+    rows = []
+    for row in map(row_of, groups):
+        runs = f"{row['runs']}" + (
+            f" ({row['unfinished']} unfinished)" if row["unfinished"] else ""
+        )
+        steps = " to ".join(dict.fromkeys(f"{row[end]:,}" for end in ("min_step", "max_step")))
+        interval = (
+            "" if row["iqm_low"] is None else f"{row['iqm_low']:.2f} to {row['iqm_high']:.2f}"
+        )
+        scores = (
+            f"{row['iqm']:.2f}",
+            interval,
+            f"{row['mean']:.2f}",
+            f"{row['min']:.2f} to {row['max']:.2f}",
+        )
+        rows.append((row["group"], runs, steps, f"{row['minutes']:.1f}", *scores))
+    return _table(_COLUMNS, rows, is_keyed=True)
+
+
+def _settings(groups: Sequence[Group]) -> list[str]:
+    if not (names := [name for name in differing(groups) if name != "algo"]):
+        return []
+    rows = [
+        (group.label, *(as_text(group.settings.get(name, "")) for name in names))
+        for group in groups
+    ]
+    return [_tag("h3", "Settings that differ"), _table(("Group", *names), rows, is_keyed=True)]
+
+
+def _published(groups: Sequence[Group]) -> list[str]:
+    matching: dict[tuple[str, float], list[str]] = {}
+    for group in groups:
+        for entry in published_scores(group.config):
+            matching.setdefault(entry, []).append(group.label)
+    rows = [
+        (source, f"{score:g}", "all" if len(labels) == len(groups) else "; ".join(labels))
+        for (source, score), labels in matching.items()
+    ]
+    caution = (
+        "The games' rules match. The length of training and the evaluation's epsilon need not."
+    )
+    table = _table(("Source", "Score", "Comparable groups"), rows)
+    return [_tag("h3", "Published scores"), table, _tag("p", caution)] if rows else []
+
+
+def _runs(groups: Sequence[Group]) -> str:
+    rows = [
+        (run.name, str(run.config.random_seed), f"{run.steps[-1]:,.0f}", f"{run.scores[-1]:.2f}")
+        for group in groups
+        for run in group.runs
+    ]
+    table = _table(("Run", "Seed", "Step", f"Final {groups[0].measure}"), rows)
+    return f"<details><summary>Runs</summary>{table}</details>"
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[str]], is_keyed: bool = False) -> str:
+    """The rows of a keyed table begin with the colours of the plot."""
+    lines = ["<div><table><tr>", *(_tag("th", heading) for heading in headings)]
+    for rank, (first, *rest) in enumerate(rows):
+        key = f'<span style="color: {plots.colour_of(rank)}">&#9632;</span> ' if is_keyed else ""
+        lines.append(
+            f"<tr><td>{key}{escape(first)}</td>{''.join(_tag('td', cell) for cell in rest)}"
+        )
+    return "\n".join([*lines, "</table></div>"])
+
+
+def _tag(name: str, text: str) -> str:
+    return f"<{name}>{escape(text)}</{name}>"

@@ -1,0 +1,172 @@
+"""--seeds and --sweep: starts the runs that are unfinished, follows them, and sums them up."""
+
+import contextlib
+import time
+from collections.abc import Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from envs.aids.stages import check_stages
+from envs.sc2.maps import is_real_game
+from extralife import training
+from extralife.reporting.runs import read_results
+from extralife.sweeping import grid, job
+from extralife.sweeping.cluster import Cluster
+from extralife.sweeping.grid import Planned
+from extralife.sweeping.job import Job, Outcome
+from extralife.sweeping.local import Local
+from rlcore import agent_file, run_folder
+from rlcore.errors import UsageError
+from rlcore.evaluation import score_label
+from rlcore.settings import Scope, Settings, setting
+from rlcore.signals import StopRequest
+
+_SECONDS_BETWEEN_LINES = 30
+_RAY = (lambda o: o.ray_address, "--ray_address")
+
+
+@dataclass(frozen=True)
+class _Options(Settings):
+    parallel: int | None = setting(
+        None, Scope.SESSION, "", low=1, needs=(lambda o: not o.ray_address, "no --ray_address")
+    )
+    ray_address: str | None = setting(None, Scope.SESSION, "")
+    ray_cpus: int = setting(1, Scope.SESSION, "", low=1, needs=_RAY)
+    ray_gpus: float = setting(0, Scope.SESSION, "", low=0, high=1, needs=_RAY)
+
+
+def sweep(settings: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
+    given = {name: value for name, value in options.items() if name in _Options.rules()}
+    chosen = _Options(**given)
+    chosen.refuse_idle(given)
+    if chosen.parallel and given.keys() == options.keys():
+        raise UsageError("--parallel would have no effect: it needs --seeds or --sweep.")
+    runs = grid.plan(settings, options.get("seeds"), options.get("sweep", []))
+    due = [run for run in runs if not _is_finished(run)]
+    place: Local | Cluster
+    if chosen.ray_address:
+        place = Cluster(chosen.ray_address, chosen.ray_cpus, chosen.ray_gpus)
+    else:
+        most_bytes = max(training.bytes_needed(run.config) for run in runs)
+        place = Local(len(due), most_bytes, chosen.parallel)
+    with StopRequest() as stop, contextlib.closing(place):
+        jobs = [_prepare(run, place.cores_each) for run in due]
+        print(
+            f"{len(runs)} run(s), {len(due)} to train, {place.place}. Each has its {job.LOG}.",
+            flush=True,
+        )
+        outcomes = _follow(
+            {place.submit(j): run for j, run in zip(jobs, due, strict=True)}, place, stop
+        )
+    rows = [_row(run, outcomes.get(run.folder, Outcome(0))) for run in runs]
+    with contextlib.suppress(OSError):  # after SIGHUP there is no terminal
+        print(_table(rows), flush=True)
+    failed = sum(row["state"] == "failed" for row in rows)
+    return {"runs": rows, "failed": failed, "signal": stop.signal}
+
+
+def _prepare(run: Planned, cores: int | None) -> Job:
+    """Restart here, once, so that a run that moves to another node does not restart again."""
+    if run.config.restart:
+        with run_folder.claimed(run.folder, restart=True):
+            pass
+    try:
+        run.folder.mkdir(parents=True, exist_ok=True)
+        (run.folder / job.LOG).touch()
+    except OSError as error:
+        raise UsageError(f"Cannot use {run.folder} as a run folder: {error.strerror}.") from error
+    share = {"threads": max(cores // 2, 1), "workers": cores // 2} if cores else {}
+    if run.config.is_console or is_real_game(run.config.env_name):
+        share.pop("workers", None)  # each game needs its own
+    settings = {name: value for name, value in run.settings.items() if name != "restart"}
+    return Job(run.folder.absolute(), job.as_flags(share | settings), Path.cwd())
+
+
+def _follow(
+    runs: dict[Future[Outcome], Planned], place: Local | Cluster, stop: StopRequest
+) -> dict[Path, Outcome]:
+    outcomes, pending = {}, set(runs)
+    next_line_at = time.monotonic() + _SECONDS_BETWEEN_LINES
+    shown = {run.folder: job.log_lines(run.folder)[-1:] for run in runs.values()}
+    while pending:
+        if stop:
+            place.stop()
+        done, pending = wait(pending, 0.2, FIRST_COMPLETED)
+        for future in done:
+            run, error = runs[future], future.exception()
+            outcome = Outcome(1, str(error).strip().splitlines()[-1]) if error else future.result()
+            was_stopped = stop and (error or outcome.status > 128)
+            outcomes[run.folder] = outcome = Outcome(0) if was_stopped else outcome
+            if not stop:
+                print(
+                    f"{run.folder}: {_state(run, outcome)}. {outcome.message}".strip(), flush=True
+                )
+        if time.monotonic() > next_line_at and not stop:
+            next_line_at += _SECONDS_BETWEEN_LINES
+            for folder in sorted(runs[future].folder for future in pending):
+                if (latest := job.log_lines(folder)[-1:]) != shown[folder]:
+                    shown[folder] = latest
+                    print(f"{folder}:", *latest, flush=True)
+    return outcomes
+
+
+def _saved_step(folder: Path) -> int:
+    with contextlib.suppress(UsageError):
+        return agent_file.read(folder / run_folder.LAST).step
+    return 0
+
+
+def _evaluations(folder: Path) -> list[dict[str, float]]:
+    with contextlib.suppress(UsageError):
+        return read_results(folder)
+    return []
+
+
+def _has_ended(run: Planned) -> bool:
+    if _saved_step(run.folder) >= run.config.max_step:
+        return True
+    rows, stages = _evaluations(run.folder), run.config.stages
+    if not (stages and rows and rows[-1].get("stage") == len(stages)):
+        return False
+    return rows[-1]["score"] >= check_stages(run.config)[-1][1]
+
+
+def _is_finished(run: Planned) -> bool:
+    """A run that was stopped at its very last step is still owed its evaluation."""
+    if run.config.restart or not _has_ended(run):
+        return False
+    steps = [row["step"] for row in _evaluations(run.folder)]
+    return not run.config.test_step or _saved_step(run.folder) in steps
+
+
+def _state(run: Planned, outcome: Outcome) -> str:
+    return "failed" if outcome.status else "finished" if _has_ended(run) else "unfinished"
+
+
+def _row(run: Planned, outcome: Outcome) -> dict[str, Any]:
+    evaluations = _evaluations(run.folder)
+    return {
+        "run_dir": str(run.folder),
+        "state": _state(run, outcome),
+        "step": _saved_step(run.folder),
+        "score": evaluations[-1]["score"] if evaluations else None,
+        "simulator": bool(evaluations and evaluations[-1].get("simulator")),
+        "error": outcome.message or None,
+    }
+
+
+def _table(rows: list[dict[str, Any]]) -> str:
+    width = max(len(row["run_dir"]) for row in rows)
+    label = score_label(any(row["simulator"] for row in rows))
+    lines = [f"\n{'Run':<{width}}  {'State':<10}  {'Step':>11}  Last {label}"]
+    for row in rows:
+        score = "-" if row["score"] is None else f"{row['score']:.2f}"
+        lines.append(
+            f"{row['run_dir']:<{width}}  {row['state']:<10}  {row['step']:>11,}  {score:>10}"
+        )
+        lines += [f"  {row['error']}"] * bool(row["error"])
+    if any(row["state"] != "finished" for row in rows):
+        lines.append("The same command resumes those that are not finished.")
+    return "\n".join(lines)

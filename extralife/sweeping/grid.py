@@ -1,0 +1,76 @@
+"""From --seeds and --sweep to the runs that they stand for, each checked before any begins."""
+
+import contextlib
+import io
+import itertools
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from envs.config import EnvConfig
+from extralife import algorithms, training
+from rlcore import run_folder
+from rlcore.errors import UsageError, suggestion
+from rlcore.settings import LEARNING
+
+MAX_RUNS = 256
+
+
+class Planned(NamedTuple):
+    folder: Path
+    settings: dict[str, Any]  # as flags would give them, without the folder
+    config: EnvConfig
+
+
+def plan(settings: Mapping[str, Any], seeds: str | None, sweeps: list[str]) -> list[Planned]:
+    axes = _axes([*sweeps, *[f"random_seed={seeds}"] * bool(seeds)])
+    if (size := math.prod(map(len, axes.values()))) > MAX_RUNS:
+        raise UsageError(f"That makes {size:,} runs, and the limit is {MAX_RUNS}. Split the grid.")
+    for name in settings.keys() & {"display", "save_weight"}:
+        raise UsageError(f"--{name} is for a single run.")
+    shared = {name: value for name, value in settings.items() if name != "run_dir"}
+    home = (
+        Path(EnvConfig.convert("run_dir", settings["run_dir"])) if "run_dir" in settings else None
+    )
+    if home and (home / run_folder.CONFIG).exists():
+        raise UsageError(f"{home} holds a single run. Give these runs another --run_dir.")
+    runs: dict[Path, Planned] = {}
+    for values in itertools.product(*axes.values()):
+        point = dict(zip(axes, values, strict=True))
+        words = " ".join(f"--{name}={value}" for name, value in point.items())
+        try:
+            with contextlib.redirect_stdout(io.StringIO()):  # each run will say it in its own log
+                run = _planned(shared | point, home)
+        except UsageError as error:
+            raise UsageError(f"With {words}: {error}" if words else error) from None
+        if runs.setdefault(run.folder, run) is not run:
+            raise UsageError(f"The run with {words} is in the grid twice.")
+    return list(runs.values())
+
+
+def _axes(sweeps: list[str]) -> dict[str, list[str]]:
+    rules, axes = algorithms.all_rules(), dict[str, list[str]]()
+    for sweep in sweeps:
+        name, _, listed = (part.strip() for part in sweep.partition("="))
+        values = [value.strip() for value in listed.split(",")]
+        if not all(values):
+            example = "--seeds=1,2,3" if name == "random_seed" else "--sweep=discount=0.9,0.99"
+            raise UsageError(f"Expected values with commas between, like {example}, not {sweep!r}.")
+        if name not in rules or not rules[name].help:
+            raise UsageError(f"There is no setting {name!r} to sweep.{suggestion(name, rules)}")
+        if rules[name].scope not in LEARNING:
+            raise UsageError(f"--{name} does not change what is learned, so it cannot be swept.")
+        if axes.setdefault(name, values) is not values:
+            raise UsageError(f"--{name} is swept twice. List all its values in one flag.")
+    return axes
+
+
+def _planned(settings: dict[str, Any], home: Path | None) -> Planned:
+    """A run has the name that it would have alone, so several commands can share one folder."""
+    folder = Path(str(training.configure(settings | {"restart": True}).run_dir))
+    if home:
+        folder = home / "-".join(folder.relative_to(run_folder.HOME).parts)
+    config = training.configure(settings | {"run_dir": folder})
+    training.check(config)
+    return Planned(folder, settings, config)

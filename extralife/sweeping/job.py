@@ -1,0 +1,86 @@
+"""One run of a sweep, in a process of its own that saves and ends when its parent lets go."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from extralife import cli
+
+LOG = "log.txt"
+_PROGRAM = (
+    "import sys; sys.path.append(sys.argv.pop(1)); import extralife.sweeping.job as j; j.serve()"
+)
+_HOME = Path(__file__).resolve().parents[2]  # in case extralife is not installed
+_SECONDS_TO_SAVE = 120
+
+
+class Job(NamedTuple):
+    folder: Path  # absolute
+    flags: list[str]
+    working_folder: Path
+
+
+class Outcome(NamedTuple):
+    status: int  # as `subprocess` gives it: negative if a signal killed the process
+    message: str = ""  # why, if it failed
+
+
+def as_flags(settings: dict[str, Any]) -> list[str]:
+    def text(value: Any) -> str:
+        return (
+            "none" if value is None else ",".join(value) if isinstance(value, list) else str(value)
+        )
+
+    return [f"--{name}={text(value)}" for name, value in settings.items()]
+
+
+def run(job: Job, stop: threading.Event) -> Outcome:
+    if stop.is_set():
+        return Outcome(128 + signal.SIGTERM)
+    with (job.folder / LOG).open("ab") as log:
+        process: Any = subprocess.Popen(
+            [sys.executable, "-P", "-c", _PROGRAM, _HOME, *job.flags, f"--run_dir={job.folder}"],
+            stdin=subprocess.PIPE,
+            stdout=log,
+            stderr=log,
+            cwd=job.working_folder if job.working_folder.is_dir() else None,
+            start_new_session=True,
+        )
+        began_at = log.tell()
+    try:
+        while process.poll() is None and not stop.is_set():
+            time.sleep(0.1)
+    finally:
+        process.stdin.close()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(_SECONDS_TO_SAVE)
+        process.kill()
+    status = process.wait()
+    if status < 0:
+        return Outcome(status, f"It was killed by {signal.Signals(-status).name}.")
+    lines = log_lines(job.folder, began_at)
+    told = [line.removeprefix("extralife: ") for line in lines if line.startswith("extralife: ")]
+    return Outcome(status, (told or lines or [""])[-1] if status else "")
+
+
+def log_lines(folder: Path, start: int = 0) -> list[str]:
+    """Return the last few lines of a run's log."""
+    with contextlib.suppress(OSError), (folder / LOG).open("rb") as log:
+        log.seek(max(start, log.seek(0, os.SEEK_END) - 20_000))
+        return log.read().decode(errors="replace").splitlines()
+    return []
+
+
+def serve() -> None:
+    def stop_at_hang_up() -> None:
+        os.read(0, 1)  # which returns when the parent closes the pipe, or dies
+        signal.raise_signal(signal.SIGTERM)
+
+    threading.Thread(target=stop_at_hang_up, daemon=True).start()
+    sys.exit(cli.main())
