@@ -114,7 +114,7 @@ def timed_learner(config: Any, games: GymEnvironment, totals: Any, calls: Networ
 
         learner = agent = ContinuousAgent(config, games)
         learner.memory.sample = timed(learner.memory.sample, totals, "sampling")
-        parts = {"_act": "acting", "_update_critics": "update", "_update_all": "update"}
+        parts = {"_act": "acting", "_update": "update"}
     else:
         from a2c.learner import Learner
 

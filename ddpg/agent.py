@@ -1,6 +1,5 @@
 """DDPG (Lillicrap et al. 2016), which three settings turn into TD3 (Fujimoto et al. 2018)."""
 
-import functools
 from typing import Any
 
 import numpy as np
@@ -35,10 +34,9 @@ class Agent(OffPolicyAgent):
         acting = build_networks(config).actor  # holds still while `actor` learns
         self._act = backend.compiled(acting)
         self._copy_to_acting = backend.weight_copier(self.actor, acting)
-        xla = backend.uses_xla(config)
-        self._update_critics, self._update_all = (
-            backend.compiled(functools.partial(self._gradient_step, moves_actor), xla, True)
-            for moves_actor in (False, True)
+        # One call makes many updates, since a small one takes little longer than its call.
+        self._update = backend.compiled(
+            backend.in_turn(self._gradient_step), backend.uses_xla(config), stays_on_device=True
         )
         if config.starting_agent and self.run.is_new():
             self._start_from(config.starting_agent)
@@ -62,37 +60,33 @@ class Agent(OffPolicyAgent):
     # Learning
 
     def _learn(self, due: range) -> dict[str, float]:
-        # A batch of vectors costs little more to draw than the call that draws it.
         at_once = 1 if self.config.has_pixels else _MOST_BATCHES_AT_ONCE
-        updates = []
-        for first in range(0, len(due), at_once):
-            updates += self._update_at(due[first : first + at_once])
+        updates = [self._update_at(due[n : n + at_once]) for n in range(0, len(due), at_once)]
         # Reading a result waits for the device, so that comes after all the updates.
-        slots, errors, q_values = map(np.array, zip(*updates, strict=True))
+        slots, errors, q_values = map(np.concatenate, zip(*updates, strict=True))
         if not np.isfinite(loss := np.square(errors, dtype=np.float64).mean() / 2):
             raise DivergedError(due[-1])
         self.memory.update_priorities(slots.ravel(), np.abs(errors).mean(axis=2).ravel())
         return {"loss": float(loss), "q": float(q_values.mean())}
 
-    def _update_at(self, steps: range) -> list[tuple[np.ndarray, Tensor, Tensor]]:
+    def _update_at(self, steps: range) -> tuple[np.ndarray, Tensor, Tensor]:
         """Return each update's slots, TD errors and mean value."""
-        c, count = self.config, len(steps)
-        b = self.memory.sample(c.importance_at(steps[0]), count)
+        c = self.config
+        b = self.memory.sample(c.importance_at(steps[0]), len(steps))
         rng = generator(c.random_seed, "target noise", steps[0])
         noise = rng.normal(0, c.target_noise, b.actions.shape).astype(np.float32)
         columns = b.states, b.actions, b.rewards, b.discounts, b.next_states, noise, b.weights
-        updates: list[Any] = []
-        for index, at in enumerate(steps):
-            moves_actor = at // c.train_frequency % c.policy_delay == 0
-            update = self._update_all if moves_actor else self._update_critics
-            batch = (column[index::count] for column in columns)
-            results = update(*batch, np.float32(c.learning_rate_at(at)))
-            updates.append((b.slots[index::count], *results))
-        return updates
+        slots, *batches = (
+            column.reshape(c.batch_size, len(steps), *column.shape[1:]).swapaxes(0, 1)
+            for column in (b.slots, *columns)
+        )
+        rates = np.array([c.learning_rate_at(at) for at in steps], np.float32)
+        moves_actor = np.array(steps) // c.train_frequency % c.policy_delay == 0
+        errors, mean_qs = self._update(*batches, rates, moves_actor)
+        return slots, errors, mean_qs
 
     def _gradient_step(
         self,
-        moves_actor: bool,
         s_tm1: Tensor,
         a_tm1: Tensor,
         r_t: Tensor,
@@ -101,6 +95,7 @@ class Agent(OffPolicyAgent):
         noise: Tensor,
         weights: Tensor,
         learning_rate: Tensor,
+        moves_actor: Tensor,
     ) -> tuple[Tensor, Tensor]:
         a_t = losses.smoothed(self.target_actor(s_t), noise)
         target = losses.critic_target(r_t, discount_t, self.target_critic([s_t, a_t]))
@@ -114,11 +109,13 @@ class Agent(OffPolicyAgent):
         def actor_loss() -> tuple[Tensor, None]:
             return -ops.mean(self.critic([s_tm1, self.actor(s_tm1)])[:, 0]), None
 
-        self.critic_optimizer.learning_rate = self.actor_optimizer.learning_rate = learning_rate
-        _, (errors, mean_q) = backend.minimize(critic_loss, self.critic, self.critic_optimizer)
-        if moves_actor:
+        def move_actor_and_targets() -> None:
             backend.minimize(actor_loss, self.actor, self.actor_optimizer)
             backend.blend_weights(self._model, self._targets, self.config.tau)
+
+        self.critic_optimizer.learning_rate = self.actor_optimizer.learning_rate = learning_rate
+        _, (errors, mean_q) = backend.minimize(critic_loss, self.critic, self.critic_optimizer)
+        ops.cond(moves_actor, move_actor_and_targets, lambda: None)
         return errors, mean_q
 
     # What the loop asks for

@@ -90,6 +90,10 @@ class Config(ReplayConfig):
     def suits_xla(self) -> bool:
         return not self.has_pixels
 
+    @property
+    def is_mostly_learning(self) -> bool:
+        return self.network != "mlp"
+
     @classmethod
     def preset(cls, algo: str | None, model: str, facts: "Facts") -> dict[str, Any]:
         values = PRESETS[model] | (_ON_PICTURES if facts.spaces["kind"] == "pixels" else {})

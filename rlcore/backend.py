@@ -32,6 +32,7 @@ __all__ = [
     "blend_weights",
     "compiled",
     "describe_device",
+    "in_turn",
     "keras",
     "minimize",
     "set_up_device",
@@ -161,6 +162,14 @@ def compiled(
         return results if stays_on_device else tf.nest.map_structure(np.array, results)
 
     return call
+
+
+def in_turn(function: Callable[..., tuple[Tensor, Tensor]]) -> Callable[..., tuple[Tensor, Tensor]]:
+    """Call a function on each row of its arguments, in order, without leaving the graph."""
+    floats = tf.float32, tf.float32
+    return lambda *columns: tf.map_fn(
+        lambda row: function(*row), columns, parallel_iterations=1, fn_output_signature=floats
+    )
 
 
 def minimize(

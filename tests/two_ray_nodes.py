@@ -6,6 +6,7 @@ It must be run in a network namespace that has loopback alone, and checks that i
 import fcntl
 import json
 import os
+import secrets
 import socket
 import struct
 import subprocess
@@ -18,14 +19,6 @@ import psutil
 ROOT = Path(__file__).resolve().parents[1]
 ADDRESS = "127.0.0.1:6379"
 SIOCSIFFLAGS, IFF_UP = 0x8914, 1
-
-
-def start_node(*arguments):
-    ray = Path(sys.executable).with_name("ray")
-    shared = ["--block", "--num-cpus=1", "--object-store-memory=80000000", "--disable-usage-stats"]
-    node = subprocess.Popen([ray, "start", *shared, *arguments], stdout=subprocess.PIPE, text=True)
-    assert any("Ray runtime started" in line for line in node.stdout)
-    return psutil.Process(node.pid), node
 
 
 def start_sweep():
@@ -44,14 +37,14 @@ def start_sweep():
     )
 
 
-def main(scratch):
+def main():
     before = start_sweep().communicate()[1]
-    _head = start_node(
-        "--head", "--port=6379", "--include-dashboard=False", f"--temp-dir={scratch}"
-    )
-    second, _node = start_node(
-        f"--address={ADDRESS}", "--min-worker-port=20000", "--max-worker-port=20100"
-    )
+    from ray.cluster_utils import Cluster  # only now that the environment variables are set
+
+    node = dict(num_cpus=1, object_store_memory=80_000_000, include_dashboard=False)
+    cluster = Cluster(initialize_head=True, head_node_args=node | dict(gcs_server_port=6379))
+    (raylet,) = cluster.add_node(**node).all_processes["raylet"]
+    second = psutil.Process(raylet.process.pid)
     sweep = start_sweep()
     wait_until(
         lambda: sweep.poll() is not None or len(list(Path("runs").glob("*/last.keras"))) == 2, 200
@@ -63,6 +56,7 @@ def main(scratch):
     Path("go on").touch()
     out, err = sweep.communicate()
     assert sweep.returncode == 0, err
+    cluster.shutdown()
     story = {"before_the_cluster": before, "interrupted": folders[0].partition("=")[2]}
     print(json.dumps(json.loads(out) | story))
 
@@ -75,6 +69,8 @@ if __name__ == "__main__":
     os.environ.update(
         HOME=str(Path.cwd()),
         PYTHONPATH=f"{ROOT}:{ROOT / 'tests'}",
+        RAY_AUTH_MODE="token",
+        RAY_AUTH_TOKEN=secrets.token_hex(),
         RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",
         RAY_USAGE_STATS_ENABLED="0",
         RAY_health_check_initial_delay_ms="0",
@@ -84,4 +80,5 @@ if __name__ == "__main__":
     from helpers import TINY, flags, wait_until
 
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as short_path:  # for its sockets
-        main(short_path)
+        os.environ["RAY_TMPDIR"] = short_path
+        main()

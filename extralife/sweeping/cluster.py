@@ -42,7 +42,7 @@ class Cluster:
 
         try:
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-        except (ConnectionError, RuntimeError) as error:
+        except Exception as error:  # a missing token, another version, something that is not Ray
             raise UsageError(f"Cannot join the Ray cluster at {address}: {error}") from error
         self.cores_each: int | None = cpus
         self.place = f"on the Ray cluster at {address}"
