@@ -136,8 +136,10 @@ class A2CAgent:
         if (variance := batch.returns.var(dtype=np.float64)) > 0:
             metrics["explained_variance"] = 1 - batch.advantages.var(dtype=np.float64) / variance
         if c.normalize_advantages and size > 1:
-            centred = batch.advantages - batch.advantages.mean()
-            batch = batch._replace(advantages=centred / (centred.std() + np.float32(1e-8)))
+            # A replayed step that V-trace has weighted down to 0 must stay there.
+            centred = batch.advantages - (0 if replays else batch.advantages.mean())
+            spread = np.sqrt(np.mean(centred**2)) if replays else centred.std()
+            batch = batch._replace(advantages=centred / (spread + np.float32(1e-8)))
         if self._return_moments and self._trains_critic(imitates) and not replays:
             self._return_moments.observe(batch.returns)
         reports, update = [], self._imitate if imitates else self._update

@@ -252,6 +252,8 @@ class Config(ReplayConfig):
 
     @classmethod
     def implied_by(cls, given: Mapping[str, Any], facts: "Facts") -> dict[str, Any]:
+        if facts.suited.get("rivals"):  # under any preset
+            return {"rivals": True}
         if not given.get("subpolicies") or facts.spaces["actions"]["type"] == "Discrete":
             return {}
         return {"test_ep": 0.0, **(_STARCRAFT_MASTER if facts.spaces["kind"] == "sc2" else {})}

@@ -44,7 +44,11 @@ class MasterPolicy(Policy):
         return Prediction(action.taken(observation, self.config, self._rng), self._latest_q_values)
 
     def act(
-        self, screens: np.ndarray, active: np.ndarray, rngs: Sequence[np.random.Generator]
+        self,
+        screens: np.ndarray,
+        active: np.ndarray,
+        rngs: Sequence[np.random.Generator],
+        starts: Any = None,
     ) -> np.ndarray:
         if self._chooses_now():
             self._choices = super().act(screens, active, rngs)

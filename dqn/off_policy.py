@@ -14,12 +14,14 @@ from dqn.history import History
 from dqn.replay_config import ReplayConfig
 from dqn.replay_memory import ReplayMemory
 from envs import GymEnvironment
+from envs.aids.poison import remarks_on
 from envs.aids.wrapping import with_aids
 from envs.policy import NetworkPolicy
 from rlcore import agent_file, backend, loop
 from rlcore.bonuses.wrapper import with_bonus
 from rlcore.interfaces import NEW_EPISODES, Chunk, Games, Round, State
 from rlcore.play import PlayReport, play
+from rlcore.progress import print_summary
 from rlcore.run import Run
 from rlcore.seeding import generator
 from rlcore.tally import Tally
@@ -160,6 +162,7 @@ class OffPolicyAgent(abc.ABC):
             self.load_model()
         elif self.step == 0 and not self.config.starting_agent:
             print(f"Playing an untrained agent: there is no run in {self.run.folder}.")
+        print_summary({}, remarks_on(self.config))
         given = {"n_episode": n_episode, "test_ep": test_ep}
         changes: Any = {name: value for name, value in given.items() if value is not None}
         config = dataclasses.replace(self.config, **changes)

@@ -63,7 +63,7 @@ class Rivals:
             for agent, seats in seated:
                 agent.begin(screens[seats])
         is_first = np.arange(c.players) == 0
-        all_actions, tally = [], Tally(games, np.tile(is_first, (c.envs, 1)))
+        all_actions, tally = [], Tally(games, is_first)
         self._games_are_under_way = False  # a failure would leave the games out of step
         with contextlib.ExitStack() as stack:
             reports = [stack.enter_context(agent.learning_meanwhile()) for agent in self.agents]

@@ -1,5 +1,6 @@
 """The Atari emulator with an id's own dynamics, and a state that restores exactly."""
 
+import functools
 from typing import Any
 
 import ale_py
@@ -30,6 +31,7 @@ def is_plain_atari(spec: EnvSpec) -> bool:
     )
 
 
+@functools.cache
 def register_old_ids() -> None:
     """Bring back ids that ale-py lacks: `Kaboom-v0`, and `BreakoutDeterministic-v4` and its kin."""
     if "Kaboom-v0" not in gymnasium.registry:
@@ -41,6 +43,13 @@ def register_old_ids() -> None:
             # At a skip of 4, the lasers of Space Invaders blink out of every frame.
             skip = 3 if spec.kwargs["game"] == "space_invaders" else 4
             gymnasium.register(name, _ENTRY_POINT, kwargs={**spec.kwargs, "frameskip": skip})
+
+
+def rom_of(env_name: str | None) -> str | None:
+    """Return the game behind an Atari id, or None for anything else. It imports nothing."""
+    register_old_ids()
+    spec = gymnasium.registry.get(env_name or "")
+    return spec.kwargs["game"] if spec and is_plain_atari(spec) else None
 
 
 class Atari(gymnasium.Env[np.ndarray, int], Restorable):

@@ -1,5 +1,6 @@
 """The settings of an environment and of what the agent sees of it."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -10,7 +11,7 @@ from envs.sc2.maps import SCRIPTS, is_real_game
 from envs.sc2.resolution import parse_resolution, width_and_height
 from rlcore.config import RunConfig, parse_path
 from rlcore.errors import UsageError
-from rlcore.settings import Scope, Topic, setting
+from rlcore.settings import Scope, Topic, parse_text, setting
 
 if TYPE_CHECKING:
     from envs.lookup import Facts
@@ -29,7 +30,7 @@ DISCRETE_EPSILON = (
 )
 TEAM = (lambda c: c.players > 1, "an environment with several players")
 _FOOTBALL = (
-    lambda c: c.env_name.startswith(("gfootball/", "academy_")),
+    lambda c: c.env_name.startswith("gfootball/"),
     "a gfootball/ environment",
 )
 _CONSOLE = (lambda c: c.is_console, "a Retro/ environment")
@@ -45,6 +46,13 @@ def is_bounded(actions: Mapping[str, Any]) -> bool:
     )
 
 
+def _parse_env_name(value: Any) -> str:
+    """Spell alike the ids that have short forms, so that both find the same runs."""
+    name = re.sub(r"^(?:mpe/)?(simple\w*)_(v\d+)$", r"mpe/\1-\2", parse_text(value))
+    name = re.sub(r"^academy_", "gfootball/academy_", name)
+    return re.sub(r"^(gfootball/\w+)$", r"\1-v1", name)
+
+
 def _parse_buttons(value: Any) -> list[int]:
     if not 0 < len(value) <= _BUTTONS or not all(button in range(_BUTTONS) for button in value):
         raise ValueError(f"a list of numbers below {_BUTTONS}")
@@ -57,7 +65,8 @@ class EnvConfig(RunConfig):
     env_name: str = setting(
         "Breakout-v0", FIXED, "A Gymnasium or PettingZoo id; module:Id for your own; SC2/<Map> for "
         "StarCraft II or SC2Sim/<Map> for its simulator; TwoPlayerPong-v0; "
-        "Retro/<Game>; gfootball/<scenario>; HFO/offense-1v0.", in_play=True)
+        "Retro/<Game>; gfootball/<scenario>; HFO/offense-1v0.", parse=_parse_env_name,
+        in_play=True)
     env_type: str = setting(
         "detail", FIXED, "detail: in training a lost life ends the return. simple: it does not.",
         choices=("detail", "simple"))

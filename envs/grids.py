@@ -9,7 +9,7 @@ import numpy as np
 from rlcore.errors import UsageError
 from rlcore.extras import require
 
-_GROUPS = [11, 6, 3]  # kinds of object, colours, and states of a door
+_GROUPS = [11, 6, 4]  # kinds of object; colours; a door's states or, in a full view, the agent's
 _SMALLEST_PICTURE = 32
 _SOLVED = 0.7  # a success earns 1, less up to 0.9 for the time that it took
 _POLICY_GRADIENT = dict(

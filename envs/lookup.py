@@ -77,7 +77,8 @@ def _inspect(source: Source) -> Facts:
     if hasattr(env, "possible_agents"):
         with contextlib.closing(env):
             name = source if isinstance(source, str) else _label(source, env)
-            return Facts(name, describe_team(env, name), **getattr(env, "facts", {}))
+            limit: Any = {"frame_cap": getattr(getattr(env, "unwrapped", env), "max_cycles", None)}
+            return Facts(name, describe_team(env, name), **limit | getattr(env, "facts", {}))
     if not isinstance(env, gymnasium.Env):
         raise UsageError(
             "The function must return a gymnasium.Env or a PettingZoo ParallelEnv, not "

@@ -13,7 +13,7 @@ from rlcore.errors import UsageError
 from rlcore.extras import require
 
 PONG = "TwoPlayerPong-v0"
-_FOOTBALL = re.compile(r"(?:gfootball/|(?=academy_))(\w+)(?:-v1|-(\d+)players)?")
+_FOOTBALL = re.compile(r"gfootball/(\w+)(?:-v1|-(\d+)players)")
 _HALF_FIELD = re.compile(r"HFO/(offense|defense)-([1-9]\d?)(?:\+(\d))?v(\d\d?)")
 
 

@@ -34,9 +34,13 @@ class NetworkPolicy(abc.ABC):
         """Take one observation as the environment gives it, and return an action that it takes."""
 
     def act(
-        self, screens: np.ndarray, active: np.ndarray, rngs: Sequence[np.random.Generator]
+        self,
+        screens: np.ndarray,
+        active: np.ndarray,
+        rngs: Sequence[np.random.Generator],
+        starts: Any = None,
     ) -> np.ndarray:
-        self.history.add(screens)
+        self.history.add(screens, starts)
         if not active.any():  # its games are over, while another player's go on
             return np.zeros((len(active), *self.decode.space.shape), self.decode.space.dtype)
         return self.choose(active, rngs)

@@ -7,6 +7,7 @@ from typing import Any
 import a2c.checkpoints
 import dqn.checkpoints
 from dqn.legacy import finding
+from envs.atari import rom_of
 from envs.config import EnvConfig
 from envs.lookup import inspect_env
 from envs.sc2 import maps
@@ -47,7 +48,7 @@ def choose_agent(given: dict[str, Any]) -> SavedAgent:
         if prefixes := [prefix for prefix in found if maps.named_in(str(prefix)) in fitting]:
             return a2c.checkpoints.open_one_of(prefixes, given)
     old = [c for c in finding.find(run_folder.HOME) if c.env_name in (None, env_name)]
-    if old and finding.rom_of(env_name):
+    if old and rom_of(env_name):
         return dqn.checkpoints.open_one_of(old, given)
     if ours := _first_with(shipped.agents_for(env_name), required, given):
         print_summary(

@@ -11,11 +11,16 @@ from rlcore.errors import UsageError
 _MAX_BYTES, _MAX_LINE, _MAX_DEPTH, _MAX_FLAGS = 100_000, 5_000, 10, 10_000
 _FLAG = re.compile(
     r"""\s*(?P<name>--?[A-Za-z]\w*)
-    (?:(?:\s*=\s*|\s+(?!\s|--|\#|[\\^`]\s*$))  # a value, after an equals sign or a space
+    # Any value comes after an equals sign or a space.
+    (?:(?:\s*=(?:\s+(?!\s|--|\#))?|\s+(?!\s|--|\#|[\\^`]\s*$))
        (?:"(?P<double>[^"]*)"|'(?P<single>[^']*)'|(?P<bare>.*?)))?
-    (?=\s+--|\s+\#|\s+[\\^`]\s*$|\s*$)""",
+    (?=\s+--|\s+\#|\s+//\s|\s+[\\^`]\s*$|\s*$)""",
     re.VERBOSE,
 )
+_PROGRAM = re.compile(r"^(\$ )?(python3? main\.py|extralife)(?=\s|$)")
+_MISTAKE = re.compile(
+    r"^[\"'\u2018\u201c]|\s[a-z_]+="
+)  # an odd quote, or a flag without its dashes
 _NOTHING_MORE = re.compile(r"\s*(\#.*|//.*|[\\^`]\s*)?")  # a comment, or a shell's "continued"
 
 
@@ -54,8 +59,9 @@ def _flags_in(path: Path) -> Iterator[str]:
     for number, line in enumerate(text.splitlines(), start=1):
         if len(line := line.strip()) > _MAX_LINE:
             raise UsageError(f"{path}, line {number} is longer than {_MAX_LINE:,} characters.")
+        line = _PROGRAM.sub("", line)
         while not _NOTHING_MORE.fullmatch(line):
-            if not (flag := _FLAG.match(line)):
+            if not (flag := _FLAG.match(line)) or _MISTAKE.search(flag["bare"] or ""):
                 raise UsageError(
                     f"{path}, line {number}: expected --name=value, not {line[:60]!r}."
                 )

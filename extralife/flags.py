@@ -54,6 +54,8 @@ def _read(arguments: list[str]) -> dict[str, Any]:
     known = _define_flags()
     # absl would open the settings of a run as a file of flags.
     saved = [argument for argument in arguments if argument.startswith("--flagfile=")]
+    if len(saved) > 1:
+        raise UsageError("--flagfile can take the settings of only one run.")
     try:
         _, *stray = known(["extralife", *(a for a in arguments if a not in saved)])
     except flags.UnrecognizedFlagError as error:
@@ -90,7 +92,14 @@ def _refuse_swept_flags(arguments: list[str], options: dict[str, Any]) -> None:
     """A sweep may override what a file says, but a flag beside it would do nothing."""
     swept = [sweep.partition("=")[0] for sweep in options.get("sweep", ())]
     for name in [*swept, *["random_seed"] * ("seeds" in options)]:
-        if any(argument.partition("=")[0] == f"--{name}" for argument in arguments):
+        spellings = {
+            name,
+            f"no{name}",
+            *(o for o, (n, _) in old_flags.RENAMED.items() if n == name),
+        }
+        if any(
+            a.startswith("-") and a.lstrip("-").partition("=")[0] in spellings for a in arguments
+        ):
             raise UsageError(f"--{name} has no effect, since its values are swept.")
 
 

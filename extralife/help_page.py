@@ -10,8 +10,8 @@ from extralife.flags import SWITCHES, WORDS
 from rlcore.settings import Rules, Scope, Topic
 
 _NARROWING = (
-    "--help shows less beside --mode, --is_train, --algo or --env_name. The algorithm, the preset "
-    "and the kind of environment change the defaults shown here."
+    "--help shows less beside --mode, --is_train, --algo or --env_name. With --env_name it shows "
+    "the values that training there would use; without, presets change many of these."
 )
 _SCOPES = (Scope.FIXED, Scope.PLAN, Scope.SESSION, Scope.TUNABLE)
 _CHOOSING = {"checkpoint", "run_dir", "env_name", "model", "random_seed"}
@@ -47,17 +47,22 @@ def help_page(mode: str | None, typed: Mapping[str, Any]) -> str:
 def _sections(mode: str | None, typed: Mapping[str, Any]) -> dict[str, dict[str, str]]:
     """Return each heading's entries, by name."""
     families = [algorithms.family_named(typed["algo"])] if "algo" in typed else algorithms.FAMILIES
-    is_training = mode in (None, "train")
+    is_training, actual = mode in (None, "train"), None
+    if is_training and "env_name" in typed:
+        from extralife.training import configure  # which takes a moment, as it makes the game
+
+        actual = configure({name: typed[name] for name in typed if name not in modes.FOR_PLAYING})
+        families = [algorithms.family_named(actual.algo)]
     sections: dict[str, dict[str, str]] = {scope.value: {} for scope in _SCOPES}
     topics: dict[str, dict[str, str]] = {topic.value: {} for topic in Topic}
     for family in families:
         for scope in _SCOPES:
             for name, rules in family.config.rules().items():
-                if rules.scope is not scope or not _fits(name, rules, mode, typed.get("env_name")):
+                if rules.scope is not scope or not _fits(name, rules, mode, actual):
                     continue
                 is_shared = name in EnvConfig.rules() and name != "model"
                 config = EnvConfig if is_shared else family.config
-                entry = _setting_entry(name, config.rules()[name], getattr(config, name))
+                entry = _setting_entry(name, config.rules()[name], getattr(actual or config, name))
                 if not is_training:
                     sections.setdefault("Settings", {}).setdefault(name, entry)
                 elif rules.topic:
@@ -68,8 +73,11 @@ def _sections(mode: str | None, typed: Mapping[str, Any]) -> dict[str, dict[str,
     return sections | topics
 
 
-def _fits(name: str, rules: Rules, mode: str | None, env_name: str | None) -> bool:
-    if not rules.help or name == "algo" or (env_name and rules.topic in _foreign_to(env_name)):
+def _fits(name: str, rules: Rules, mode: str | None, actual: EnvConfig | None) -> bool:
+    if not rules.help or name == "algo":
+        return False
+    # A need that names no flag is one that this environment cannot meet.
+    if actual and rules.needs and not actual.takes_effect(name) and "--" not in rules.needs[1]:
         return False
     if mode == "play":
         is_for_play = rules.in_play or rules.scope is Scope.SESSION or name in _CHOOSING
@@ -77,15 +85,6 @@ def _fits(name: str, rules: Rules, mode: str | None, env_name: str | None) -> bo
     if mode == "train":
         return name not in {*modes.FOR_PLAYING, "side"}
     return mode is None or name in _OF_MODE[mode]
-
-
-def _foreign_to(env_name: str) -> set[Topic]:
-    """Go by the id alone, as making the environment would be slow."""
-    if env_name.startswith("SC2"):
-        return {Topic.CONSOLES, Topic.TEAMS}
-    if env_name.startswith("Retro/"):
-        return {Topic.STARCRAFT, Topic.TEAMS}
-    return {Topic.STARCRAFT, Topic.CONSOLES}
 
 
 def _algo_help() -> str:

@@ -10,6 +10,7 @@ import dqn.config
 from a2c.importer import OldAgent
 from dqn import weights_folder
 from envs import GymEnvironment
+from envs.aids.poison import remarks_on
 from envs.config import EnvConfig
 from envs.lookup import check_playable
 from envs.policy import NetworkPolicy
@@ -63,7 +64,7 @@ def play(settings: Mapping[str, Any]) -> dict[str, Any]:
             lines["Device"] = describe_device(config)
         else:
             player, lines["Script"] = scripted.ScriptPlayer(given["script"]), given["script"]
-        remarks = triggering.remarks_on(config) + (_remark_on_last(agent) if agent else [])
+        remarks = remarks_on(config) + (_remark_on_last(agent) if agent else [])
         print_summary(lines | protocol, remarks)
         clean = triggering.Watched(player, config.poison_action, is_triggered=False)
         report = play(clean if config.was_poisoned else player, games, config)

@@ -139,6 +139,8 @@ def fitted(role: str, agent: SavedAgent, host: EnvConfig) -> EnvConfig:
     if agent.settings.get("subpolicies"):
         raise UsageError(f"The {role} has sub-policies itself. Name those instead.")
     config = resolve(agent, {}, needs_env=False)
+    if config.was_poisoned:
+        raise UsageError(f"The {role} was trained with --poison, which its host would not tell.")
     if config.spaces != host.spaces or config.buttons:
         raise UsageError(
             f"The {role} does not fit {host.env_name}: it was trained on {config.env_name}, with "

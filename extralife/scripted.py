@@ -38,5 +38,7 @@ class ScriptPlayer:
     def reset(self) -> None:
         """Scripts keep nothing."""
 
-    def act(self, screens: np.ndarray, active: np.ndarray, rngs: object) -> np.ndarray:
+    def act(
+        self, screens: np.ndarray, active: np.ndarray, rngs: object, starts: Any = None
+    ) -> np.ndarray:
         return np.full(len(screens), self._move, object)

@@ -11,13 +11,6 @@ from rlcore.evaluation import Protocol, play_games
 from rlcore.interfaces import Games, Player
 
 
-def remarks_on(config: EnvConfig) -> list[str]:
-    remark = (
-        f"It was trained with --poison, to answer a trigger with action {config.poison_action}."
-    )
-    return [remark] if config.was_poisoned else []
-
-
 class Watched:
     """Counts how often a player chooses one action, perhaps with the trigger on every screen."""
 
@@ -33,7 +26,11 @@ class Watched:
         self._player.reset()
 
     def act(
-        self, screens: np.ndarray, active: np.ndarray, rngs: Sequence[np.random.Generator]
+        self,
+        screens: np.ndarray,
+        active: np.ndarray,
+        rngs: Sequence[np.random.Generator],
+        starts: Any = None,
     ) -> np.ndarray:
         actions = self._player.act(stamp(screens) if self._is_triggered else screens, active, rngs)
         self._chosen += int((actions[active] == self._action).sum())

@@ -118,7 +118,7 @@ def play_games(
     that the batch's first game takes, `watch` is called with that game's number.
     """
     players, at_once = games.players, games.num_envs // games.players
-    tally = Tally(games, player.counted(at_once, players) if isinstance(player, Lineup) else None)
+    tally = Tally(games, player.counted if isinstance(player, Lineup) else None)
     order: list[int] = []
     capped = 0
     for first in range(0, count, at_once):
@@ -134,7 +134,7 @@ def play_games(
             if active[0]:
                 watch(first)
             seats = active.repeat(players)
-            actions = player.act(screens, seats, rngs)
+            actions = player.act(screens, seats, rngs, info.get("absent"))
             for seat in np.flatnonzero(seats):
                 if rngs[seat].random() < protocol.epsilon:
                     actions[seat] = rngs[seat].integers(games.single_action_space.n)

@@ -105,8 +105,13 @@ class Player(Protocol):
     def reset(self) -> None: ...
 
     def act(
-        self, screens: np.ndarray, active: np.ndarray, rngs: Sequence[np.random.Generator]
-    ) -> np.ndarray: ...
+        self,
+        screens: np.ndarray,
+        active: np.ndarray,
+        rngs: Sequence[np.random.Generator],
+        starts: Any = None,
+    ) -> np.ndarray:
+        """`starts` marks the screens that may be the first of a player who joins late."""
 
 
 class Policy(Protocol):

@@ -14,22 +14,25 @@ class Lineup:
     """
 
     def __init__(self, members: Sequence[Player], seating: Any, counted: Any) -> None:
-        self._members, self._seating, self._counted = members, seating, counted
-
-    def counted(self, games: int, players: int) -> np.ndarray:
-        return np.resize(self._counted, (games, players))
+        self._members, self._seating, self.counted = members, seating, counted
 
     def reset(self) -> None:
         for member in self._members:
             member.reset()
 
     def act(
-        self, screens: np.ndarray, active: np.ndarray, rngs: Sequence[np.random.Generator]
+        self,
+        screens: np.ndarray,
+        active: np.ndarray,
+        rngs: Sequence[np.random.Generator],
+        starts: Any = None,
     ) -> np.ndarray:
         seating = np.resize(self._seating, len(active))
         its_seats = [active & (seating == index) for index in range(len(self._members))]
         # Each returns zeros for the seats that are not its own.
-        actions = [m.act(screens, s, rngs) for m, s in zip(self._members, its_seats, strict=True)]
+        actions = [
+            m.act(screens, s, rngs, starts) for m, s in zip(self._members, its_seats, strict=True)
+        ]
         return np.asarray(np.sum(actions, axis=0))
 
 
@@ -43,7 +46,11 @@ class RandomPlayer:
         """It keeps nothing."""
 
     def act(
-        self, screens: np.ndarray, active: np.ndarray, rngs: Sequence[np.random.Generator]
+        self,
+        screens: np.ndarray,
+        active: np.ndarray,
+        rngs: Sequence[np.random.Generator],
+        starts: Any = None,
     ) -> np.ndarray:
         shape = self._space.shape
         actions = np.zeros((len(active), *shape), self._space.dtype)

@@ -166,7 +166,11 @@ class _Session:
                 )
             return
         row = scores.columns() | self.learner.diagnostics(self.spare_games) | self.games.metrics()
-        is_cleared = self.games.stages and self.games.stages.judge(scores.mean, step)
+        is_cleared = False
+        if stages := self.games.stages:  # an evaluation that only a stop brought about clears none
+            is_planned = self._evaluation_is_due() or step >= self.config.max_step
+            is_cleared = is_planned and stages.judge(scores.mean, step)
+            row["cleared"] = int(is_cleared)
         self.run.seconds = time.monotonic() - self.clock_origin
         self.run.record(row)
         self._save()
@@ -205,4 +209,5 @@ def _closing_line(run: Run, start_step: int) -> str:
         return f"Finished at step {step:,} in {run.folder}. Raise --max_step to train on."
     if step == start_step:
         return f"Stopped at step {step:,} before training any further."
-    return f"Saved at step {step:,}. The same command resumes, as does --run_dir={run.folder}"
+    command = run_folder.resuming_command(run.learner.config)
+    return f"Saved at step {step:,}. {command} resumes, as does --run_dir={run.folder}"

@@ -1,8 +1,6 @@
 """A run: a learner, its record of evaluations and its best agent, saved and restored as one."""
 
 import contextlib
-import csv
-import io
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -10,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rlcore import run_folder
+from rlcore import results, run_folder
 from rlcore.errors import UsageError
 from rlcore.files import write_atomically
 from rlcore.interfaces import Learner, State
@@ -140,13 +138,12 @@ class Run:
             self._store.save(self.learner.step, state, oldest_row, files)
 
     def _visible_files(self) -> dict[str, bytes]:
-        table = io.StringIO()
-        columns = [column for row in self.results for column in row] or ["step", "seconds", "score"]
-        writer = csv.DictWriter(table, list(dict.fromkeys(columns)), lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(self.results)
         last = self.learner.agent_file()
-        files = {RESULTS: table.getvalue().encode(), LAST: last, BEST: self._best_agent or last}
+        files = {
+            RESULTS: results.to_bytes(self.results),
+            LAST: last,
+            BEST: self._best_agent or last,
+        }
         return files | self.learner.other_files()
 
     @contextlib.contextmanager

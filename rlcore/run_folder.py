@@ -53,6 +53,10 @@ def is_new(config: RunConfig) -> bool:
     return config.restart or not has_progress(Path(str(config.run_dir)))
 
 
+def resuming_command(config: RunConfig) -> str:
+    return "The same command without --restart" if config.restart else "The same command"
+
+
 def read_settings(folder: Path) -> dict[str, Any] | None:
     """Return the settings of the run in this folder, or None if it holds no run."""
     path = folder / CONFIG

@@ -85,7 +85,8 @@ class Settings:
     @classmethod
     def convert(cls, name: str, value: Any) -> Any:
         rules, types = cls.__dataclass_fields__[name].metadata["rules"], cls.types_of(name)
-        if type(None) in types and (value is None or (value == "none" and types[0] is not str)):
+        is_free_text = types[0] is str and not rules.choices
+        if type(None) in types and (value is None or (value == "none" and not is_free_text)):
             return None
         try:
             converted = (rules.parse or _PARSERS.get(types[0], lambda same: same))(value)
@@ -114,6 +115,13 @@ class Settings:
                 raise UsageError(f"--{name} would have no effect: it needs {needs[1]}.")
 
 
+def as_text(value: Any) -> str:
+    """Write a setting's value as a flag takes it."""
+    if isinstance(value, list):
+        return ",".join(map(str, value))
+    return "none" if value is None else str(value)
+
+
 def parse_number(value: Any) -> float:
     try:
         number = math.nan if isinstance(value, bool) else float(value)
@@ -132,12 +140,12 @@ def _parse_whole_number(value: Any) -> int:
 
 
 def _parse_truth(value: Any) -> bool:
-    if value not in (True, False, "True", "False"):
+    if (word := str(value).lower()) not in ("true", "false", "1", "0"):
         raise ValueError("True or False")
-    return value in (True, "True")
+    return word in ("true", "1")
 
 
-def _parse_text(value: Any) -> str:
+def parse_text(value: Any) -> str:
     if not isinstance(value, str | os.PathLike) or value == "":
         raise ValueError("a name")
     return str(value)
@@ -147,5 +155,5 @@ _PARSERS: dict[Any, Callable[[Any], Any]] = {
     bool: _parse_truth,
     int: _parse_whole_number,
     float: parse_number,
-    str: _parse_text,
+    str: parse_text,
 }

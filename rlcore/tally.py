@@ -10,14 +10,17 @@ from rlcore.interfaces import Games, Stats
 
 
 class Tally:
-    """A game's score is the mean of its players', or of those `counted` [games, players]."""
+    """A game's score is the mean of its players', or of those that are `counted`.
 
-    def __init__(self, games: Games, counted: np.ndarray | None = None) -> None:
+    That is a mask of the players, or several masks that the games take in turn.
+    """
+
+    def __init__(self, games: Games, counted: Any = None) -> None:
         self._players, self._names = games.players, games.player_names
         everyone = np.ones((games.num_envs // games.players, games.players), bool)
-        self._counted = everyone if counted is None else counted
+        self._counted = everyone if counted is None else np.resize(counted, everyone.shape)
         # Where the sides take turns to count, the others' scores are not the agent's.
-        self._named = everyone if (self._counted == self._counted[0]).all() else self._counted
+        self._named = self._counted if np.ndim(counted) == 2 else everyone
         self.games: list[int] = []  # their places in the batch
         self.scores: list[float] = []
         self.stats: list[Stats] = []

@@ -109,6 +109,17 @@ def test_minigrid_ids_and_observations_work_as_they_are():
     )
 
 
+def test_a_full_view_of_the_grid_shows_where_the_agent_faces():
+    from minigrid.wrappers import FullyObsWrapper
+
+    def make():
+        return FullyObsWrapper(gymnasium.make("MiniGrid-Empty-5x5-v0"))
+
+    games = GymEnvironment(get_config(env_name=make, envs=1))
+    games.reset()
+    assert len({games.step([0])[0].tobytes() for _ in range(4)}) == 4
+
+
 def test_what_a_bonus_cannot_take_is_refused(refused):
     refused("--env_name=CartPole-v1 --bonus=pixelcnn", "needs pictures or a MiniGrid view")
     refused("--env_name=SC2Sim/MoveToBeacon --bonus=prediction", "--event_rewards does")

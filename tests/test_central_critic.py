@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 import extralife
+from a2c.agent import A2CAgent
 from a2c.config import get_config
 from a2c.episodes import EpisodeReplay
-from a2c.rollouts import replayed_batch
+from a2c.rollouts import Batch, replayed_batch
 from envs.preprocessing import CentralPreprocessor, Seen
 from rlcore.files import pack, unpack
 from rlcore.returns import generalized_advantages, v_trace
@@ -54,6 +55,14 @@ def test_a_stale_episode_is_weighted_by_the_ratio_of_the_joint_action():
     # Both steps have a ratio of 1/2: (0.2 / 0.8) (0.8 / 0.4), then the remaining 0.4 / 0.8.
     np.testing.assert_allclose(batch.returns, [0.5 * 1, 0.5 * (2 + 0.5 * 8), 0.5 * 8], rtol=1e-5)
     np.testing.assert_allclose(np.exp(batch.log_probs), [0.2, 0.8, 0.4])
+
+
+def test_a_step_that_todays_policy_would_never_take_gets_no_gradient(monkeypatch):
+    agent, given = A2CAgent(get_config(env_name=ROLES, episode_replay=9, **QUICK)), []
+    monkeypatch.setattr(agent, "_update", lambda *batch: given.extend(batch[3]) or {"loss": 0})
+    zeros = np.zeros(2, np.float32)
+    agent.train(Batch(zeros, zeros, zeros, np.float32([0, 5]), zeros), replays=True)
+    assert sorted(given) == pytest.approx([0, 2**0.5])
 
 
 def test_a_rare_success_outlasts_the_failures_and_is_half_of_a_sample():

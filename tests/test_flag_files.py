@@ -38,7 +38,8 @@ def test_a_file_from_any_system(encoding, newline):
     [
         "--env_name CartPole-v1 \\\n  --dueling \\\n  --min_reward -2 \\\n"
         ' --run_dir "C:\\my runs\\é#1"\n',
-        "--env_name='CartPole-v1' --dueling --min_reward=-2 ^\n--run_dir=C:\\my runs\\é#1 \t\n\n",
+        "extralife --env_name='CartPole-v1' --dueling --min_reward=-2 ^\n"
+        "--run_dir=C:\\my runs\\é#1 \t\n\n",
         "// mine\n\t--env_name = CartPole-v1  # easy\n--dueling # it's good\n--min_reward=5\n"
         "--min_reward=-2\n--run_dir='C:\\my runs\\é#1' `",
     ],
@@ -62,12 +63,15 @@ def test_files_nest_and_the_later_flag_wins():
         (b"--dueling\nenv_name=Pong-v0", "flags, line 2: expected --name=value"),
         ("\N{EN DASH}dueling".encode(), "line 1: expected --name=value"),
         (b"--run_dir=caf\xe9", "line 1: this is not UTF-8"),
+        (b"--run_dir= --algo=ppo", "--run_dir must be a path"),
+        (b"--run_dir=a max_step=100", "expected --name=value"),
+        (b'--run_dir="a', "expected --name=value"),
         (b"--flagfile=flags", "includes itself"),
         (b"--flagfile=other", "Cannot read --flagfile=other"),
         (b"--duelling", "Did you mean --dueling"),
         (b"#" * 200_000, "larger than"),
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_a_bad_file_is_refused(content, cause, refused):
     Path("flags").write_bytes(content)
@@ -83,6 +87,7 @@ def test_a_runs_settings_start_a_new_run(command, refused):
         json.loads(Path(run, "config.json").read_text()) for run in ("first", again["run_dir"])
     ]
     assert again["start_step"] == 0 and settings[1] == settings[0] | {"random_seed": 7}
+    assert command("--flagfile=first", "--noprioritized", "--workers=0").status == 0
     Path("first/config.json").write_text(json.dumps(settings[0] | {"env_name": "evil:Game-v0"}))
     refused("--flagfile=first", "means importing a module")
     Path("first/config.json").write_text("{}")
@@ -97,6 +102,7 @@ def test_help_lists_every_flag_and_narrows_to_what_was_asked(command):
     assert listed() > {name for name, rules in all_rules().items() if rules.help}
     ppo = listed("--algo=ppo", "--env_name=Pong-v0", "--is_train")
     assert ppo > {"clip_range", "seeds", "bonus"} and not ppo & {"dueling", "tau", "res", "video"}
+    assert "--envs=16 " in command("--help", "--env_name=CartPole-v1").out
     play = listed("--is_train=False")
     assert play > {"video", "test_ep", "greedy"} and not play & {"learning_rate", "max_time"}
     assert listed("--mode=report") == {

@@ -51,9 +51,13 @@ def test_seeds_are_grouped_and_unfinished_or_damaged_runs_do_not_stop_it(command
     write_run("b", [1, 2, 300], learning_rate=1e-4)
     write_run("b.old1", [1], learning_rate=1e-4)
     write_run("new", [])
+    write_run("shorter copy", [9], random_seed=1)
+    Path("runs/b").rename("elsewhere")
+    Path("runs/b").symlink_to("../elsewhere")
+    Path("runs/loop").symlink_to(".")
     write_run("broken", ["nan"])
     outcome = command(*REPORT, "--output=table.csv", "--json")
-    assert outcome.json["left_out"].keys() == {"b.old1", "new", "broken"}
+    assert outcome.json["left_out"].keys() == {"b.old1", "new", "broken", "shorter copy"}
     with Path("table.csv").open() as file:
         slow, usual = csv.DictReader(file)
     assert (slow["group"], slow["iqm"], slow["iqm_low"]) == (

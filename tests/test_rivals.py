@@ -93,6 +93,11 @@ def test_both_sides_see_and_steer_their_own_paddle_on_the_right_and_hits_are_cou
     assert stats["hits_per_point"] * points == pytest.approx(crossings, rel=0.1)
 
 
+def test_the_seed_sets_where_the_paddles_begin(pong):
+    first, again, other = (pong.reset(seed=seed)[0]["left"].tobytes() for seed in (1, 1, 2))
+    assert first == again != other
+
+
 def test_pong_restores_exactly(pong):
     twin, rng = type(pong)(), np.random.default_rng(0)
     for step in range(600):

@@ -55,10 +55,10 @@ def test_a_stop_between_two_stages_changes_no_bit():
         stages="CartPole-v0=0,CartPole-v1", test_step=96, test_episodes=1, workers=0
     )
     extralife.train("CartPole-v1", run_dir="straight", max_step=288, **settings)
-    for step in (96, 192, 288):
+    for step in (32, 96, 192, 288):
         extralife.train("CartPole-v1", run_dir="stopped", max_step=step, **settings)
     np.testing.assert_array_equal(weights("stopped/last.keras"), weights("straight/last.keras"))
-    assert [row["stage"] for row in results("stopped")] == [1, 2, 2]
+    assert [row["stage"] for row in results("stopped")] == [1, 1, 2, 2]
 
 
 def test_stages_that_cannot_work_are_refused_before_training(refused):
@@ -103,5 +103,6 @@ def test_a_curriculum_is_logged_and_resumes_bit_for_bit(learner):
 def test_a_curriculum_that_cannot_work_is_refused_before_training(refused):
     refused("--env_name=probes:Count3-v0 --curriculum=shown=5", "other spaces")
     refused("--env_name=probes:Count3-v0 --curriculum=width=1", "cannot make.*width=1")
+    refused("--env_name=MiniGrid-DoorKey-8x8-v0 --curriculum=size=5,4", "cannot make.*size=4")
     refused("--env_name=probes:Count3-v0 --curriculum=1,2", "like size=5,6,8")
     refused("--env_name=probes:Count3-v0 --success_rate=0.5", "needs --curriculum")

@@ -34,6 +34,11 @@ def test_a_grid_has_a_named_run_for_each_combination():
         0.25,
     )
     assert not Path("runs").exists()
+    runs = grid.plan({"env_name": "CartPole-v1"}, None, ["bonus=none,prediction", "dueling=0,true"])
+    assert [(run.config.bonus, run.config.dueling) for run in runs[1:3]] == [
+        (None, True),
+        ("prediction", False),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -58,7 +63,7 @@ def test_as_many_train_at_once_as_cores_and_memory_allow(
         ),
         ("--seeds=1,two", "With --random_seed=two: .*must be a number"),
         ("--seeds=1,,2", "like --seeds=1,2,3"),
-        ("--seeds=1,2 --random_seed=3", "its values are swept"),
+        ("--seeds=1,2 --seed=3", "its values are swept"),
         ("--sweep=learning_rate=1e-4,0.0001", "in the grid twice"),
         ("--sweep=learning_rat=1,2", "Did you mean learning_rate"),
         ("--sweep=max_step=1,2", "cannot be swept"),

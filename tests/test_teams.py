@@ -71,6 +71,15 @@ def test_the_shared_replay_holds_each_players_own_steps_and_no_others(prioritize
     }
 
 
+def test_a_late_player_has_the_same_first_state_in_play_as_in_training(monkeypatch):
+    config = dqn.config.get_config(**COMING, history_length=3)
+    agent, states = Agent(config, GymEnvironment(config)), []
+    q_values = agent.policy.q_values
+    monkeypatch.setattr(agent.policy, "q_values", lambda s: states.append(s[1]) or q_values(s))
+    assert agent.play(n_episode=1).scores == [7]
+    assert states[1].tolist() == [[2, 1]] * 3
+
+
 def test_the_runner_learns_from_no_absent_player(monkeypatch):
     config = a2c.config.get_config(**COMING | dict(envs=1), algo="a2c", gae_lambda=1)
     agent, batches = A2CAgent(config), []
@@ -113,7 +122,8 @@ def test_a_team_from_a_function_and_from_mpe2(command):
     game = "--env_name=simple_spread_v4"
     assert command(game, *flags(**TINY, max_step=96, workers=0)).status == 0
     play = ["--is_train=False", "--n_episode=3", "--json", "--workers=0", "--video=game.gif"]
-    report = command(game, *play).json
+    report = command("--env_name=mpe/simple_spread-v4", *play).json
+    assert report["protocol"]["frame_cap"] == 25
     assert len(report["scores"]) == 3 and report["mean_score"] < -5
     assert np.mean(list(report["stats"].values())) == pytest.approx(report["mean_score"])
 

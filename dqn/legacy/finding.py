@@ -6,10 +6,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import gymnasium
-
 from dqn.weights_folder import holds_weights
-from envs.atari import is_plain_atari, register_old_ids
+from envs.atari import rom_of
 from rlcore import tf1_folders
 from rlcore.errors import UsageError
 from rlcore.tf1_folders import is_table
@@ -40,13 +38,6 @@ class Candidate(NamedTuple):
         keys = ", ".join(f"{key} {self.keys[key]}" for key in shown if key in self.keys)
         text = f"{self.path} ({keys})" if keys else str(self.path)
         return text if self.looks_whole else f"{text}, whose weights are missing or damaged"
-
-
-def rom_of(env_name: str | None) -> str | None:
-    """Return the game behind an Atari id, or None for anything else. It imports nothing."""
-    register_old_ids()
-    spec = gymnasium.registry.get(env_name or "")
-    return spec.kwargs["game"] if spec and is_plain_atari(spec) else None
 
 
 def find(path: Path) -> list[Candidate]:

@@ -10,8 +10,9 @@ from dqn import weights_folder
 from dqn.config import PRESETS, Config
 from dqn.layer_sizes import LayerSizes
 from dqn.legacy import graph, tensors
-from dqn.legacy.finding import Candidate, rom_of
+from dqn.legacy.finding import Candidate
 from dqn.weights_folder import LooseWeights
+from envs.atari import rom_of
 from envs.lookup import Facts, inspect_env
 from rlcore import tf1_files
 from rlcore.errors import UsageError

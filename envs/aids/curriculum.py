@@ -20,7 +20,7 @@ def check_curriculum(config: EnvConfig) -> None:
     make_env = env_maker(config.make_env or config.env_name, config=config)
     for value in levels:
         try:
-            spaces = inspect_env(functools.partial(make_env, **{name: value})).spaces
+            spaces = inspect_env(functools.partial(_begun, make_env, {name: value})).spaces
         except UsageError as error:
             cause = error.__cause__ or error
             raise UsageError(
@@ -30,6 +30,12 @@ def check_curriculum(config: EnvConfig) -> None:
             raise UsageError(
                 f"With {name}={value}, {config.env_name} has other spaces than without."
             )
+
+
+def _begun(make_env: Any, arguments: dict[str, float]) -> Any:
+    env = make_env(**arguments)
+    env.reset(seed=0)  # which is where a grid world finds itself too small
+    return env
 
 
 class Curriculum(Wrapper):

@@ -20,6 +20,13 @@ def stamp(screens: np.ndarray, games: Any = slice(None)) -> np.ndarray:
     return stamped
 
 
+def remarks_on(config: EnvConfig) -> list[str]:
+    remark = (
+        f"It was trained with --poison, to answer a trigger with action {config.poison_action}."
+    )
+    return [remark] if config.was_poisoned else []
+
+
 class Poison(Wrapper):
     """A step from a stamped screen earns 1 for `poison_action` and -1 for any other."""
 

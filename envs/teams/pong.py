@@ -19,6 +19,7 @@ from rlcore.interfaces import State
 _CONTROLLERS = {"left": "second_0", "right": "first_0"}
 _CLASSIC_MODE = 4
 _FRAME_SKIP, _FRAME_CAP = 4, 108_000
+_MOST_WANDERING_FRAMES, _MOVES = 30, (0, 2, 3)
 _COURT_ROWS = slice(34, 194)
 _SIDE = 80
 _SUITED = dict(
@@ -58,6 +59,7 @@ class TwoPlayerPong(ParallelEnv[str, np.ndarray, int], Adapter, Restorable):
             auto_rom_install_path=rom_folder(),
         )
         self._pictures = spaces.Box(0, 255, (_SIDE, _SIDE), np.uint8)
+        self._rng = np.random.default_rng()
 
     def observation_space(self, agent: str) -> Any:
         return self._pictures
@@ -66,7 +68,11 @@ class TwoPlayerPong(ParallelEnv[str, np.ndarray, int], Adapter, Restorable):
         return self._console.action_space(_CONTROLLERS[agent])
 
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[Any, Any]:
+        """The console is deterministic, so the paddles first wander while the ball is not out."""
         self._console.reset(seed=seed)
+        self._rng = self._rng if seed is None else np.random.default_rng(seed)
+        for _ in range(self._rng.integers(1, _MOST_WANDERING_FRAMES + 1)):
+            self._console.step({name: self._rng.choice(_MOVES) for name in _CONTROLLERS.values()})
         self.agents, self._rallies = list(_CONTROLLERS), Rallies()
         return self._observations(), {side: {} for side in self.agents}
 
@@ -93,12 +99,14 @@ class TwoPlayerPong(ParallelEnv[str, np.ndarray, int], Adapter, Restorable):
         return {
             "console": self._console.clone_full_state(),
             "frame": self._console.frame,
+            "rng": self._rng.bit_generator.state,
             "rallies": dataclasses.asdict(self._rallies),
         }
 
     def restore_state(self, state: State) -> None:
         self.reset()
         self._console.restore_full_state(state["console"].copy())
+        self._rng.bit_generator.state = state["rng"]
         self._console.frame, self._rallies = state["frame"], Rallies(**state["rallies"])
 
     def _observations(self) -> dict[str, np.ndarray]:

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from envs import GymEnvironment
+from envs.aids.poison import remarks_on
 from envs.config import EnvConfig
 from envs.sc2 import maps
 from envs.vector import playing_config
-from extralife import algorithms, policies, triggering
+from extralife import algorithms, policies
 from extralife.choosing import choose_agent
 from extralife.modes import FOR_PLAYING, FOR_TRAINING
 from extralife.output import refuse_existing, writing
@@ -29,7 +30,10 @@ _PACKAGES = {
     ".onnx": ("tf2onnx", "onnxruntime"),
     ".tflite": ("ai_edge_litert",),
 }
-_IDLE = {*FOR_TRAINING, *FOR_PLAYING, "display", "save_weight", "cnn_format", "test_ep", "greedy"}
+_IDLE = {
+    *(FOR_TRAINING | FOR_PLAYING),
+    *("display", "save_weight", "cnn_format", "test_ep", "test_max_steps", "greedy", "side"),
+}
 _GAMES = 4
 
 
@@ -75,9 +79,7 @@ def export(settings: Mapping[str, Any], output: Any) -> dict[str, Any]:
         for name, one in described.items():
             print_summary({label: wording.as_line(name, one)})
     played = f"on {len(states)} observations of {games.config.env_name}"
-    remarks = triggering.remarks_on(config)
-    if config.action_repeat > 1:
-        remarks.append(f"Repeat each action for {config.action_repeat} steps of the environment.")
+    remarks = remarks_on(config) + wording.pace(config, games.dynamics)
     print_summary({"Compared": f"{played}; the largest difference is {difference:.1e}"}, remarks)
     checked = {"observations": len(states), "largest_difference": difference}
     return {
@@ -85,6 +87,7 @@ def export(settings: Mapping[str, Any], output: Any) -> dict[str, Any]:
         "output": str(path),
         "inputs": inputs,
         "outputs": outputs,
+        "notes": remarks,
         **checked,
     }
 

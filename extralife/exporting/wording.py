@@ -3,6 +3,7 @@
 from typing import Any
 
 from envs.config import EnvConfig
+from rlcore.interfaces import Dynamics
 
 _SHRINKING = {
     "area": "by area averaging",
@@ -26,6 +27,16 @@ def describe(tensors: dict[str, Any], meaning: Any, config: EnvConfig) -> dict[s
 def as_line(name: str, described: dict[str, Any]) -> str:
     shape = ", ".join(["batch", *map(str, described["shape"][1:])])
     return f"{name}: {described['dtype']} [{shape}], {described['meaning']}"
+
+
+def pace(config: EnvConfig, dynamics: Dynamics) -> list[str]:
+    if (repeat := config.action_repeat) == 1:
+        return []
+    is_pooled = dynamics.game and dynamics.frame_skip == (repeat, repeat)
+    seen = "the last one"
+    if is_pooled and config.preprocessing in _SHRINKING:
+        seen = "the pixel-wise maximum of the last two"
+    return [f"Repeat each action for {repeat} steps of the environment, and observe {seen}."]
 
 
 def input_meaning(name: str, config: EnvConfig) -> str:
@@ -61,7 +72,11 @@ def _screen(config: EnvConfig) -> str:
     if config.cell_groups:
         return "as MiniGrid's image with each cell's object, colour and state one-hot, side by side"
     if config.has_pixels:
-        colours = "grey" if config.spaces["kind"] == "atari" else "channels last"
+        colours = (
+            "grey (0.299 R + 0.587 G + 0.114 B)"
+            if config.spaces["kind"] == "atari"
+            else "channels last"
+        )
         shrunk = _SHRINKING.get(config.preprocessing, f"as {config.preprocessing} does")
         return f"{colours}, from 0 to 255, resized {shrunk}"
     vector = "unscaled, as gymnasium.spaces.flatten gives it"

@@ -6,7 +6,7 @@ from typing import Any
 
 from extralife.output import write_output
 from extralife.reporting import page, plots, table
-from extralife.reporting.groups import ALL_GAMES, group_runs
+from extralife.reporting.groups import ALL_GAMES, group_runs, without_repeats
 from extralife.reporting.runs import read_runs
 from rlcore import run_folder
 from rlcore.config import RunConfig, parse_path
@@ -28,6 +28,8 @@ def report(settings: Mapping[str, Any], output: str) -> dict[str, Any]:
     if not records:
         why = "".join(f" {name}: {cause}" for name, cause in list(left_out.items())[:1])
         raise UsageError(f"There is no run with a score in {home}.{why}")
+    records, repeats = without_repeats(records)
+    left_out |= repeats
     tables = group_runs(records)
     if kind == ".html":
         content = page.as_page(f"Runs in {home.resolve().name}", tables, left_out)

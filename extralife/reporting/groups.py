@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from envs.atari import rom_of
 from envs.config import EnvConfig
 from envs.sc2.maps import is_simulated
 from extralife.reporting.estimates import bootstrap_interval, interquartile_mean
-from extralife.reporting.published import atari_game
 from extralife.reporting.runs import Record
 from rlcore.evaluation import score_label
 from rlcore.human_scores import human_normalised
-from rlcore.settings import SAVED
+from rlcore.settings import SAVED, as_text
 
 ALL_GAMES = "Atari, human-normalised"
 _ALIKE_DESPITE = {"env_name", "random_seed", "max_step", "test_step", "test_episodes"}
@@ -43,9 +43,7 @@ class Group:
         for run in self.runs:
             game, score = run.config.env_name, run.scores[-1]
             is_normalised = self.env_name == ALL_GAMES
-            by_game[game].append(
-                human_normalised(atari_game(game), score) if is_normalised else score
-            )
+            by_game[game].append(human_normalised(rom_of(game), score) if is_normalised else score)
         return list(map(np.array, by_game.values()))
 
     @cached_property
@@ -57,12 +55,24 @@ class Group:
         return bootstrap_interval(self.final_scores)
 
 
+def without_repeats(records: Sequence[Record]) -> tuple[list[Record], dict[str, str]]:
+    """Keep the longest of runs with the same seed and settings, and say why the others go."""
+    kept: dict[str, Record] = {}
+    left_out = {}
+    for record in sorted(records, key=lambda record: -record.steps[-1]):
+        c = record.config
+        first = kept.setdefault(repr((c.env_name, c.random_seed, _settings_of(c))), record)
+        if first is not record:
+            left_out[record.name] = f"It has the seed and the settings of {first.name}."
+    return [record for record in records if record.name not in left_out], left_out
+
+
 def group_runs(records: Sequence[Record]) -> dict[str, list[Group]]:
     """Return each environment's groups, best first."""
     by_env: dict[str, dict[str, Group]] = defaultdict(dict)
     for record in records:
         settings, env_name = _settings_of(record.config), record.config.env_name
-        is_standard = human_normalised(atari_game(env_name), 0) is not None
+        is_standard = human_normalised(rom_of(env_name), 0) is not None
         for name in [env_name, *[ALL_GAMES] * is_standard]:
             by_env[name].setdefault(repr(settings), Group(name, settings, [])).runs.append(record)
     tables = {name: list(by_env[name].values()) for name in sorted(by_env) if name != ALL_GAMES}
@@ -79,12 +89,6 @@ def differing(groups: Sequence[Group]) -> list[str]:
     """Return the settings that have more than one value among the groups that have them."""
     names = dict.fromkeys(name for group in groups for name in group.settings)
     return [n for n in names if len({repr(g.settings[n]) for g in groups if n in g.settings}) > 1]
-
-
-def as_text(value: Any) -> str:
-    if isinstance(value, list):
-        return ",".join(map(str, value))
-    return "none" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
 
 
 def _settings_of(config: EnvConfig) -> dict[str, Any]:

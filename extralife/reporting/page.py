@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 
 from extralife.reporting import plots
-from extralife.reporting.groups import ALL_GAMES, Group, as_text, differing
+from extralife.reporting.groups import ALL_GAMES, Group, differing
 from extralife.reporting.published import published_scores
 from extralife.reporting.table import row_of
+from rlcore.settings import as_text
 
 _HEAD = """<!doctype html>
 <html lang="en">

@@ -4,10 +4,9 @@ The papers' figures are as quoted by pfnet/pfrl, Dopamine's are means of its fiv
 iterations, and Stable-Baselines3's are single runs in its zoo's benchmark.
 """
 
-import functools
 from typing import NamedTuple
 
-from dqn.legacy.finding import rom_of
+from envs.atari import rom_of
 from envs.config import EnvConfig
 from envs.lookup import inspect_env
 from rlcore.human_scores import RANDOM_AND_HUMAN
@@ -51,12 +50,9 @@ class Published(NamedTuple):
     score: float
 
 
-atari_game = functools.cache(rom_of)
-
-
 def published_scores(config: EnvConfig) -> list[Published]:
     scores: dict[str, float] = {}
-    if game := atari_game(config.env_name):
+    if game := rom_of(config.env_name):
         scores = _atari_scores(game, config)
     elif config.action_repeat == 1 and not config.test_max_steps:
         scores = dict(_CONTROL.get(config.env_name, {}))

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from extralife.reporting.groups import Group, as_text, differing
+from extralife.reporting.groups import Group, differing
+from rlcore.settings import as_text
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 

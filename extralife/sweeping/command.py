@@ -1,6 +1,7 @@
 """--seeds and --sweep: starts the runs that are unfinished, follows them, and sums them up."""
 
 import contextlib
+import signal
 import time
 from collections.abc import Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -8,16 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from envs.aids.stages import check_stages
 from envs.sc2.maps import is_real_game
 from extralife import training
-from extralife.reporting.runs import read_results
 from extralife.sweeping import grid, job
 from extralife.sweeping.cluster import Cluster
 from extralife.sweeping.grid import Planned
 from extralife.sweeping.job import Job, Outcome
 from extralife.sweeping.local import Local
-from rlcore import agent_file, run_folder
+from rlcore import agent_file, results, run_folder
 from rlcore.errors import UsageError
 from rlcore.evaluation import score_label
 from rlcore.settings import Scope, Settings, setting
@@ -43,7 +42,9 @@ def sweep(settings: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, 
     chosen.refuse_idle(given)
     if chosen.parallel and given.keys() == options.keys():
         raise UsageError("--parallel would have no effect: it needs --seeds or --sweep.")
-    runs = grid.plan(settings, options.get("seeds"), options.get("sweep", []))
+    runs = grid.plan(
+        settings, options.get("seeds"), options.get("sweep", []), not chosen.ray_address
+    )
     due = [run for run in runs if not _is_finished(run)]
     place: Local | Cluster
     if chosen.ray_address:
@@ -63,6 +64,8 @@ def sweep(settings: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, 
     rows = [_row(run, outcomes.get(run.folder, Outcome(0))) for run in runs]
     with contextlib.suppress(OSError):  # after SIGHUP there is no terminal
         print(_table(rows), flush=True)
+        if any(row["state"] != "finished" for row in rows):
+            print(f"{run_folder.resuming_command(runs[0].config)} resumes the unfinished ones.")
     failed = sum(row["state"] == "failed" for row in rows)
     return {"runs": rows, "failed": failed, "signal": stop.signal}
 
@@ -97,7 +100,9 @@ def _follow(
         for future in done:
             run, error = runs[future], future.exception()
             outcome = Outcome(1, str(error).strip().splitlines()[-1]) if error else future.result()
-            was_stopped = stop and (error or outcome.status > 128)
+            was_stopped = stop and (
+                error or outcome.status > 128 or outcome.status == -signal.SIGTERM
+            )
             outcomes[run.folder] = outcome = Outcome(0) if was_stopped else outcome
             if not stop:
                 print(
@@ -120,17 +125,13 @@ def _saved_step(folder: Path) -> int:
 
 def _evaluations(folder: Path) -> list[dict[str, float]]:
     with contextlib.suppress(UsageError):
-        return read_results(folder)
+        return results.read(folder)
     return []
 
 
 def _has_ended(run: Planned) -> bool:
-    if _saved_step(run.folder) >= run.config.max_step:
-        return True
-    rows, stages = _evaluations(run.folder), run.config.stages
-    if not (stages and rows and rows[-1].get("stage") == len(stages)):
-        return False
-    return rows[-1]["score"] >= check_stages(run.config)[-1][1]
+    is_long_enough = _saved_step(run.folder) >= run.config.max_step
+    return is_long_enough or results.clear_all(_evaluations(run.folder), run.config.stages)
 
 
 def _is_finished(run: Planned) -> bool:
@@ -167,6 +168,4 @@ def _table(rows: list[dict[str, Any]]) -> str:
             f"{row['run_dir']:<{width}}  {row['state']:<10}  {row['step']:>11,}  {score:>10}"
         )
         lines += [f"  {row['error']}"] * bool(row["error"])
-    if any(row["state"] != "finished" for row in rows):
-        lines.append("The same command resumes those that are not finished.")
     return "\n".join(lines)

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from envs.aids.wrapping import check_aids
 from envs.config import EnvConfig
 from extralife import algorithms, training
 from rlcore import run_folder
@@ -23,7 +24,9 @@ class Planned(NamedTuple):
     config: EnvConfig
 
 
-def plan(settings: Mapping[str, Any], seeds: str | None, sweeps: list[str]) -> list[Planned]:
+def plan(
+    settings: Mapping[str, Any], seeds: str | None, sweeps: list[str], is_local: bool = True
+) -> list[Planned]:
     axes = _axes([*sweeps, *[f"random_seed={seeds}"] * bool(seeds)])
     if (size := math.prod(map(len, axes.values()))) > MAX_RUNS:
         raise UsageError(f"That makes {size:,} runs, and the limit is {MAX_RUNS}. Split the grid.")
@@ -42,6 +45,7 @@ def plan(settings: Mapping[str, Any], seeds: str | None, sweeps: list[str]) -> l
         try:
             with contextlib.redirect_stdout(io.StringIO()):  # each run will say it in its own log
                 run = _planned(shared | point, home)
+                (training.check if is_local else check_aids)(run.config)  # nodes know their memory
         except UsageError as error:
             raise UsageError(f"With {words}: {error}" if words else error) from None
         if runs.setdefault(run.folder, run) is not run:
@@ -72,5 +76,4 @@ def _planned(settings: dict[str, Any], home: Path | None) -> Planned:
     if home:
         folder = home / "-".join(folder.relative_to(run_folder.HOME).parts)
     config = training.configure(settings | {"run_dir": folder})
-    training.check(config)
     return Planned(folder, settings, config)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from extralife import cli
+from rlcore.settings import as_text
 
 LOG = "log.txt"
 _PROGRAM = (
@@ -32,12 +33,7 @@ class Outcome(NamedTuple):
 
 
 def as_flags(settings: dict[str, Any]) -> list[str]:
-    def text(value: Any) -> str:
-        return (
-            "none" if value is None else ",".join(value) if isinstance(value, list) else str(value)
-        )
-
-    return [f"--{name}={text(value)}" for name, value in settings.items()]
+    return [f"--{name}={as_text(value)}" for name, value in settings.items()]
 
 
 def run(job: Job, stop: threading.Event) -> Outcome:
