@@ -12,7 +12,7 @@ play: $(READY)
 	$(BIN)/python main.py --env_name=Breakout-v0 --is_train=False $(FLAGS)
 
 test: $(READY)
-	$(BIN)/python -m pytest --numprocesses=2 $(FLAGS)
+	$(BIN)/python -m pytest --numprocesses=2 --dist=worksteal $(FLAGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -7,6 +7,7 @@ from typing import Any
 from a2c.importer import import_agent
 from envs.sc2 import maps
 from rlcore import agent_file, run_folder, tf1_folders
+from rlcore.files import walk
 from rlcore.interfaces import SavedAgent
 from rlcore.progress import print_summary
 
@@ -41,8 +42,6 @@ def find_old(path: Path) -> list[Path]:
     if path.name == tf1_folders.STATE_FILE and not path.is_dir():
         path = path.parent
     found = (
-        map(tf1_folders.newest_in, tf1_folders.walk(path))
-        if path.is_dir()
-        else [tf1_folders.named_by(path)]
+        map(tf1_folders.newest_in, walk(path)) if path.is_dir() else [tf1_folders.named_by(path)]
     )
     return [prefix for prefix in found if prefix and tf1_folders.is_starcraft_agent(prefix)]

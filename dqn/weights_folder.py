@@ -13,15 +13,9 @@ from rlcore import agent_file
 from rlcore.errors import UsageError
 from rlcore.files import write_atomically
 from rlcore.tf1_files import check_file, check_size
+from rlcore.tf1_folders import FILE_NAMES, holds_weights
 
 FOLDER = Path("weights")
-FILE_NAMES = {
-    **{layer: (f"{layer}_w", f"{layer}_b") for layer in ("l1", "l2", "l3", "l4", "q")},
-    "value_hid": ("l4_val_w", "l4_val_b"),
-    "value_out": ("val_w_out", "val_w_b"),
-    "adv_hid": ("l4_adv_w", "l4_adv_b"),
-    "adv_out": ("adv_w_out", "adv_w_b"),
-}
 _AFTER_FLATTENING = ("l4_w", "l4_val_w", "l4_adv_w")
 
 
@@ -47,11 +41,6 @@ class LooseWeights(NamedTuple):
             if name in _AFTER_FLATTENING and self.settings["saved_format"] == "NCHW":
                 array = _transpose_rows(array, major=model.get_layer("l3").filters)
             variable.assign(array)
-
-
-def holds_weights(folder: Path, suffixes: tuple[str, ...] = (".npy", ".pkl")) -> bool:
-    names = (name for pair in FILE_NAMES.values() for name in pair)
-    return any((folder / f"{name}{suffix}").is_file() for name in names for suffix in suffixes)
 
 
 def is_ours(folder: Path) -> bool:

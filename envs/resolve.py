@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,6 +13,7 @@ from envs.moving import found_in, moved_to
 from envs.saved import refuse_saved_imports, saved_env_name, settings_from
 from rlcore import run_folder, tf1_folders
 from rlcore.errors import UsageError
+from rlcore.files import walk
 from rlcore.interfaces import SavedAgent
 from rlcore.settings import LEARNING, Scope
 
@@ -22,7 +22,6 @@ Opener = Callable[[str, Mapping[str, Any]], SavedAgent]  # of a checkpoint and t
 
 # An old checkpoint can be read in several ways, each of which makes another run.
 _READS_WEIGHTS = {"saved_format", "preprocessing"}
-_LAYER_FILE = re.compile(r"(l\d|l4_val|l4_adv|q|val|adv)_(w|b|w_out|w_b)\.(npy|pkl)")
 _IN_NAME_ALREADY = {"env_name", "spaces", "algo", "model", "random_seed", "was_poisoned"}
 
 
@@ -176,10 +175,8 @@ def _refuse_changes(agent: SavedAgent, given: Mapping[str, Any], names: Any) -> 
 
 def _refuse_old_folder(folder: Path) -> None:
     """Keep a new run out of an old tree, which it would hide and `--restart` would move."""
-    for inner in tf1_folders.walk(folder):
-        if tf1_folders.newest_in(inner) or any(
-            _LAYER_FILE.fullmatch(p.name) for p in inner.glob("*")
-        ):
+    for inner in walk(folder):
+        if tf1_folders.newest_in(inner) or tf1_folders.holds_weights(inner):
             raise UsageError(
                 f"--run_dir={folder} holds an old checkpoint. To train on from it, give it as "
                 "--checkpoint, with another --run_dir or none."

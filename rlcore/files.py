@@ -1,9 +1,10 @@
-"""Writes a file so that a crash leaves the old or the new one, and packs state without pickle."""
+"""Files: writing that survives a crash, walking folders, and packing state without pickle."""
 
 import io
 import json
 import math
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,19 @@ def write_atomically(path: Path, content: bytes) -> None:
             os.fsync(folder)
         finally:
             os.close(folder)
+
+
+def walk(top: Path) -> Iterator[Path]:
+    """Yield each folder under `top` once, itself included, in order of name."""
+    visited = set()
+    for name, subfolders, _ in os.walk(top, followlinks=True):
+        folder = Path(name)
+        if folder.resolve() in visited:  # links may go round in a circle
+            subfolders.clear()
+            continue
+        visited.add(folder.resolve())
+        subfolders.sort()
+        yield folder
 
 
 def pack(state: State) -> bytes:

@@ -1,12 +1,19 @@
-"""Finds TensorFlow 1 checkpoints in folders, without TensorFlow."""
+"""Finds TensorFlow 1 checkpoints and per-layer weights in folders, without TensorFlow."""
 
 import contextlib
 import os
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 STATE_FILE = "checkpoint"
+# DQN-tensorflow's files for each layer's kernel and bias.
+FILE_NAMES = {
+    **{layer: (f"{layer}_w", f"{layer}_b") for layer in ("l1", "l2", "l3", "l4", "q")},
+    "value_hid": ("l4_val_w", "l4_val_b"),
+    "value_out": ("val_w_out", "val_w_b"),
+    "adv_hid": ("l4_adv_w", "l4_adv_b"),
+    "adv_out": ("adv_w_out", "adv_w_b"),
+}
 _USUAL_PREFIX = re.compile(r"(Agent|model\.ckpt)?-\d+")
 _MAX_INDEX_BYTES = 2**20
 _TABLE_MAGIC = bytes.fromhex("57fb808b247547db")  # ends a V1 checkpoint and a V2 index
@@ -25,17 +32,9 @@ def is_table(path: Path) -> bool:
     return False
 
 
-def walk(top: Path) -> Iterator[Path]:
-    """Yield each folder under `top` once, itself included, in order of name."""
-    visited = set()
-    for name, subfolders, _ in os.walk(top, followlinks=True):
-        folder = Path(name)
-        if folder.resolve() in visited:  # links may go round in a circle
-            subfolders.clear()
-            continue
-        visited.add(folder.resolve())
-        subfolders.sort()
-        yield folder
+def holds_weights(folder: Path, suffixes: tuple[str, ...] = (".npy", ".pkl")) -> bool:
+    names = (name for pair in FILE_NAMES.values() for name in pair)
+    return any((folder / f"{name}{suffix}").is_file() for name in names for suffix in suffixes)
 
 
 def named_by(path: Path) -> Path | None:

@@ -1,4 +1,5 @@
 import functools
+import gc
 import json
 import re
 import shutil
@@ -12,6 +13,9 @@ from extralife import cli
 
 import sc2_stand_in
 from helpers import TINY, contents, is_gone, process_of, wait_until
+
+# Tracing makes millions of objects, and each full collection goes through all of TensorFlow's.
+gc.set_threshold(100_000, 20, 20)
 
 
 class Outcome(NamedTuple):

@@ -49,6 +49,8 @@ def shrunk(arguments):
         return arguments
     if parsed.mode == "train" and env_name.startswith(("SC2/", "gfootball/", "Retro/")):
         tiny.append("--envs=1")  # each is slow to start
+    if "seeds" in parsed.options:
+        tiny.append("--seeds=1")
     if parsed.mode == "train" and parsed.settings.get("model") == "paper":
         tiny.append("--res=8")
     return [
@@ -80,6 +82,8 @@ def what_the_page_assumes(page, request, monkeypatch):
             Path(named[1]).write_text(block)
     if page.stem in ("starcraft", "methods", "migration"):
         request.getfixturevalue("home")
+    if page.stem in ("scores", "hard-tasks"):
+        shutil.copytree(ROOT / "checkpoints/shipped", "checkpoints/shipped")
     if page.stem == "starcraft":
         shutil.copy(ROOT / "checkpoints/shipped/SC2Sim/MoveToBeacon/agent.keras", ".")
     if page.stem == "migration":

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dqn.weights_folder import holds_weights
 from envs.atari import rom_of
 from rlcore import tf1_folders
 from rlcore.errors import UsageError
-from rlcore.tf1_folders import is_table
+from rlcore.files import walk
+from rlcore.tf1_folders import holds_weights, is_table
 
 # The flags that chose the folder, with what a folder from before their time stands for.
 _NARROWING = {"model": None, "dueling": "False", "double_q": "False"}
@@ -77,7 +77,7 @@ def _of_game(candidates: list[Candidate], env_name: str) -> list[Candidate]:
 
 
 def _walk(top: Path) -> Iterator[Path]:
-    for folder in tf1_folders.walk(top):
+    for folder in walk(top):
         prefix = tf1_folders.newest_in(folder)
         if prefix and not tf1_folders.is_starcraft_agent(prefix):
             yield prefix

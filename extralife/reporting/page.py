@@ -25,7 +25,7 @@ p { color: #555 } div { overflow-x: auto }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .25rem .8rem; border-bottom: 1px solid #ddd; text-align: right;
          overflow-wrap: normal }
-td { white-space: nowrap } th:first-child, td:first-child { text-align: left; white-space: normal }
+th:first-child, td:first-child { text-align: left }
 </style>"""
 _METHOD = (
     "A group is the runs that differ only in their seed. Its line is their mean and its band their "

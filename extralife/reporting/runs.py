@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from envs.saved import settings_from
 from extralife import algorithms
 from rlcore import results, run_folder
 from rlcore.errors import UsageError
+from rlcore.files import walk
 
 _MOVED_ASIDE = re.compile(r".*\.old\d+")
 
@@ -29,7 +29,9 @@ class Record(NamedTuple):
 def read_runs(home: Path) -> tuple[list[Record], dict[str, str]]:
     """Return the runs that have scores, and by name why each of the others is left out."""
     records, left_out = [], {}
-    for folder in _run_folders(home):
+    for folder in walk(home):
+        if not any((folder / file).exists() for file in (run_folder.CONFIG, run_folder.RESULTS)):
+            continue
         name = home.resolve().name if folder == home else folder.relative_to(home).as_posix()
         name = os.fsencode(name).decode(errors="replace")
         try:
@@ -39,18 +41,6 @@ def read_runs(home: Path) -> tuple[list[Record], dict[str, str]]:
         except UsageError as error:
             left_out[name] = str(error).replace(f"{folder}{os.sep}", "")
     return records, left_out
-
-
-def _run_folders(home: Path) -> Iterator[Path]:
-    """Follow links, which are a handy way to gather runs, but visit no folder twice."""
-    visited = set()
-    for parent, subfolders, files in os.walk(home, followlinks=True):
-        if (real := Path(parent).resolve()) in visited:
-            subfolders.clear()
-        elif run_folder.CONFIG in files or run_folder.RESULTS in files:
-            yield Path(parent)
-        visited.add(real)
-        subfolders.sort()
 
 
 def _read_run(name: str, folder: Path) -> Record:
