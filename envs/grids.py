@@ -23,6 +23,7 @@ _SUITED = dict(
     test_episodes=30,
     max_step=5_000_000,
     dqn=dict(
+        bonus_weight=0.05,  # Q-learning does not standardise its advantages
         discount=0.95,
         n_step=3,
         ep_end=0.1,

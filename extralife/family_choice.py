@@ -50,5 +50,8 @@ def family_for_training(settings: Mapping[str, Any]) -> Family:
     if stages := EnvConfig.convert("stages", settings.get("stages")):
         source = split_stage(stages[-1])[0]
     source = source if callable(source) else EnvConfig.convert("env_name", source)
-    actions = inspect_env(source).spaces["actions"]
+    spaces = inspect_env(source).spaces
+    if spaces["observations"]["type"] == "Grid":  # whose views look alike, and trap a greedy agent
+        return A2C
+    actions = spaces["actions"]
     return DQN if actions["type"] == "Discrete" else DDPG if is_bounded(actions) else A2C

@@ -89,7 +89,10 @@ def _fits(name: str, rules: Rules, mode: str | None, actual: EnvConfig | None) -
 
 def _algo_help() -> str:
     names = ", ".join(algorithms.ALGORITHMS)
-    return f"{names}. Unset: dqn for Discrete actions, ddpg for a bounded Box, else ppo."
+    return (
+        f"{names}. Unset: dqn for Discrete actions, ddpg for a bounded Box, and ppo on MiniGrid "
+        "and elsewhere."
+    )
 
 
 def _setting_entry(name: str, rules: Rules, default: Any) -> str:

@@ -98,7 +98,7 @@ def test_a_run_with_a_bonus_resumes_bit_for_bit(env_name, settings):
 
 def test_minigrid_ids_and_observations_work_as_they_are():
     settings = TINY | dict(max_step=96, test_step=96, test_episodes=2, test_max_steps=9, workers=1)
-    extralife.train(DOOR_KEY, run_dir="run", bonus="autoencoder", **settings)
+    extralife.train(DOOR_KEY, run_dir="run", algo="dqn", bonus="autoencoder", **settings)
     assert results("run")[0]["score"] == 0
     policy, (observation, _) = extralife.load("run"), gymnasium.make(DOOR_KEY).reset(seed=0)
     assert policy.predict(observation).action in range(7)

@@ -29,7 +29,8 @@ th:first-child, td:first-child { text-align: left }
 </style>"""
 _METHOD = (
     "A group is the runs that differ only in their seed. Its line is their mean and its band their "
-    "range, where all of them have been evaluated; thin lines are single runs. A final score is a "
+    "range, where all of them have been evaluated, at equal steps and their mean minutes; "
+    "thin lines are single runs. A final score is a "
     "run's latest evaluation, not its best. IQM is the mean of the middle half of those, and its "
     "interval is a bootstrap over the seeds, which is too narrow with fewer than about ten."
 )

@@ -70,7 +70,11 @@ def band(curves: Sequence[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, n
 def _draw_group(axes: Any, group: Group, along: str, rank: int) -> None:
     curves = [(getattr(run, along), run.scores) for run in group.runs]
     style = dict(color=colour_of(rank), zorder=2 + 1 / (rank + 1))
-    places, values = band(curves)
+    # Runs of different speeds may share no minute, so the band is always taken at equal steps.
+    steps, values = band([(run.steps, run.scores) for run in group.runs])
+    places = np.mean(
+        [np.interp(steps, run.steps, getattr(run, along)) for run in group.runs], axis=0
+    )
     label = textwrap.fill(f"{group.label} (n={len(curves)})", 55) if rank < len(COLOURS) else None
     axes.plot(
         places, values.mean(axis=0), label=label, marker="o" if len(places) == 1 else "", **style
