@@ -40,8 +40,10 @@ def expand(arguments: list[str], within: tuple[Path, ...] = ()) -> list[str]:
             expanded.append(f"--flagfile={path}")
         elif path.resolve() in within or len(within) == _MAX_DEPTH:
             raise UsageError(f"{path} includes itself, or is more than {_MAX_DEPTH} files deep.")
+        elif found := list(_flags_in(path)):
+            expanded += expand(found, (*within, path.resolve()))
         else:
-            expanded += expand(list(_flags_in(path)), (*within, path.resolve()))
+            raise UsageError(f"--flagfile={path} holds no flag.")
         if len(expanded) > _MAX_FLAGS:
             raise UsageError(f"{path} brings the flags to more than {_MAX_FLAGS:,}.")
     return expanded

@@ -66,12 +66,13 @@ def test_files_nest_and_the_later_flag_wins():
         (b"--run_dir= --algo=ppo", "--run_dir must be a path"),
         (b"--run_dir=a max_step=100", "expected --name=value"),
         (b'--run_dir="a', "expected --name=value"),
+        (b"", "holds no flag"),
         (b"--flagfile=flags", "includes itself"),
         (b"--flagfile=other", "Cannot read --flagfile=other"),
         (b"--duelling", "Did you mean --dueling"),
         (b"#" * 200_000, "larger than"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_bad_file_is_refused(content, cause, refused):
     Path("flags").write_bytes(content)
