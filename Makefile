@@ -27,7 +27,8 @@ $(READY): setup.cfg constraints.txt
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
-# Renews the pinned versions. Needs uv.
+# Renews the pinned versions. Needs uv, which would pin a backports-strenum that is only for Python 3.10.
 pin:
 	uv pip compile setup.cfg --extra dev --universal --python-version 3.11 --upgrade --quiet \
-		--no-annotate --custom-compile-command 'make pin' --output-file constraints.txt
+		--no-emit-package backports-strenum --no-annotate \
+		--custom-compile-command 'make pin' --output-file constraints.txt
