@@ -99,7 +99,7 @@ class Always:
     def reset(self):
         pass
 
-    def act(self, screens, active, rngs):
+    def act(self, screens, active, rngs, starts):
         return np.full(len(screens), self.action)
 
 

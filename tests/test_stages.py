@@ -56,7 +56,7 @@ def test_a_stop_between_two_stages_changes_no_bit():
     )
     extralife.train("CartPole-v1", run_dir="straight", max_step=288, **settings)
     for step in (32, 96, 192, 288):
-        extralife.train("CartPole-v1", run_dir="stopped", max_step=step, **settings)
+        extralife.train("CartPole-v1", run_dir="stopped", stop_step=step, **settings)
     np.testing.assert_array_equal(weights("stopped/last.keras"), weights("straight/last.keras"))
     assert [row["stage"] for row in results("stopped")] == [1, 1, 2, 2]
 

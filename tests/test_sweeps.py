@@ -95,7 +95,7 @@ def test_an_interrupted_sweep_saves_and_the_same_command_resumes_it(command):
         wait_until(lambda: list(Path("runs").glob("*/last.keras")))
         children = psutil.Process(sweep.pid).children(recursive=True)
         sweep.send_signal(signal.SIGINT)
-        assert sweep.wait(60) == 130 and sweep.stdout.read().count("unfinished") == 2
+        assert sweep.wait(60) == 130 and sweep.stdout.read().count("  unfinished") == 2
     assert all(map(is_gone, children))
     (first,) = Path("runs").glob("*/last.keras")
     assert "Saved at step" in first.with_name("log.txt").read_text()
