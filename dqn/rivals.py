@@ -38,7 +38,6 @@ class Rivals:
         ]
         seating = np.where(own_seats, np.arange(config.players), config.players)
         self.policy = Lineup(members, seating, own_seats)
-        self._seats = [slice(number, None, config.players) for number in range(config.players)]
         self._recent_stats: deque[Stats] = deque(maxlen=RECENT_GAMES)
         self._games_are_under_way = False
         self.run = Run(self)
@@ -53,11 +52,8 @@ class Rivals:
         return self.agents[0].step
 
     def run_round(self) -> Round:
-        c, games, seated = (
-            self.config,
-            self.environment,
-            list(zip(self.agents, self._seats, strict=True)),
-        )
+        c, games = self.config, self.environment
+        seated = [(agent, slice(n, None, c.players)) for n, agent in enumerate(self.agents)]
         if not self._games_are_under_way:
             screens, _ = games.reset(seed=c.games_seed(self.step))
             for agent, seats in seated:

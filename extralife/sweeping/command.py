@@ -98,12 +98,8 @@ def _follow(
             place.stop()
         done, pending = wait(pending, 0.2, FIRST_COMPLETED)
         for future in done:
-            run, error = runs[future], future.exception()
-            outcome = Outcome(1, str(error).strip().splitlines()[-1]) if error else future.result()
-            was_stopped = stop and (
-                error or outcome.status > 128 or outcome.status == -signal.SIGTERM
-            )
-            outcomes[run.folder] = outcome = Outcome(0) if was_stopped else outcome
+            run = runs[future]
+            outcomes[run.folder] = outcome = _outcome_of(future, bool(stop))
             if not stop:
                 print(
                     f"{run.folder}: {_state(run, outcome)}. {outcome.message}".strip(), flush=True
@@ -115,6 +111,15 @@ def _follow(
                     shown[folder] = latest
                     print(f"{folder}:", *latest, flush=True)
     return outcomes
+
+
+def _outcome_of(future: Future[Outcome], is_stopping: bool) -> Outcome:
+    """A run that ended because the sweep was stopped has not failed."""
+    if error := future.exception():
+        return Outcome(0) if is_stopping else Outcome(1, str(error).strip().splitlines()[-1])
+    outcome = future.result()
+    was_signalled = outcome.status > 128 or outcome.status == -signal.SIGTERM
+    return Outcome(0) if is_stopping and was_signalled else outcome
 
 
 def _saved_step(folder: Path) -> int:
