@@ -44,7 +44,10 @@ _SMALL = Architecture(
 )
 ARCHITECTURES = {
     "small": _SMALL,
-    "patches": _SMALL._replace(convolutions=((16, PATCH, PATCH), *_SMALL.convolutions[1:])),
+    # Muon's cost grows with the square of the width, and at 256 it is half of an update.
+    "patches": _SMALL._replace(
+        convolutions=((16, PATCH, PATCH), *_SMALL.convolutions[1:]), width=128
+    ),
     "nature": Architecture(_NATURE, 512, _torch_uniform),
     "classic": Architecture(_NATURE, 512, lambda seed: initializers.TruncatedNormal(0, 0.02, seed)),
     # van Hasselt et al. 2019.
