@@ -8,16 +8,13 @@ Further flags go to extralife. Run it on an idle machine.
 """
 
 import argparse
-import json
 import statistics
-import subprocess
 import sys
-from pathlib import Path
 from typing import Any
 
+from children import run_script
 from tabulate import tabulate
 
-HERE = Path(__file__).resolve().parent
 GAME = "--env_name=BreakoutNoFrameskip-v4"
 # Our flags for each of `peer.py`'s recipes.
 CASES = {
@@ -30,13 +27,6 @@ CASES = {
     "a2c-breakout": f"{GAME} --algo=a2c --model=paper",
     "ppo-breakout": f"{GAME} --algo=ppo --model=paper",
 }
-
-
-def run(python: str, script: str, *arguments: str) -> Any:
-    finished = subprocess.run([python, HERE / script, *arguments], capture_output=True, text=True)
-    if finished.returncode:
-        sys.exit(f"{script} failed:\n{finished.stderr}")
-    return json.loads(finished.stdout)
 
 
 def main() -> None:
@@ -60,7 +50,7 @@ def main() -> None:
             commands["SB3, subprocesses"] = [*sb3, "--subprocesses"]
         repeats = [
             {
-                name: run(*command, f"--seconds={options.seconds}")
+                name: run_script(*command, f"--seconds={options.seconds}")
                 for name, command in commands.items()
             }
             for _ in range(options.repeats)

@@ -14,21 +14,17 @@ Run it on an idle machine. The first table takes two and a half hours.
 """
 
 import argparse
-import json
 import math
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from children import run_main, run_script
 from tabulate import tabulate
 from zoo import RECIPES
-
-HERE = Path(__file__).resolve().parent
 
 
 class Task(NamedTuple):
@@ -56,21 +52,14 @@ _EPISODES = {"Taxi-v4": 1_000, "FrozenLake-v1": 1_000}
 _USUAL_EPISODES = 100
 
 
-def run(*command: Any) -> Any:
-    finished = subprocess.run(list(map(str, command)), capture_output=True, text=True)
-    if finished.returncode:
-        sys.exit(f"{' '.join(map(str, command))} failed:\n{finished.stderr}")
-    return json.loads(finished.stdout.splitlines()[-1])
-
-
 def last_score(task: Task, seed: int, time_share: float) -> tuple[float, int]:
     """Return the mean score of `last.keras`, and the steps that it was trained for."""
-    main = sys.executable, HERE.parent / "main.py", "--json", f"--env_name={task.env_name}"
+    env = f"--env_name={task.env_name}"
     limit = f"--max_time={60 * task.minutes * time_share}"
     episodes = f"--n_episode={_EPISODES.get(task.env_name, _USUAL_EPISODES)}"
     with tempfile.TemporaryDirectory() as folder:
-        trained = run(*main, f"--run_dir={folder}", f"--random_seed={seed}", limit)
-        played = run(*main, "--is_train=False", f"--checkpoint={folder}/last.keras", episodes)
+        trained = run_main(env, f"--run_dir={folder}", f"--random_seed={seed}", limit)
+        played = run_main(env, "--is_train=False", f"--checkpoint={folder}/last.keras", episodes)
     return played["mean_score"], trained["step"]
 
 
@@ -105,9 +94,9 @@ def time_rows(task: Task, options: argparse.Namespace) -> Iterator[dict[str, str
         return f"{seconds:.0f}" if seconds < math.inf else "not reached"
 
     for python, who in contenders(task, options):
-        command = python, HERE / "time_to_score.py", task.env_name, *who, f"--score={task.score}"
+        command = python, "time_to_score.py", task.env_name, *who, f"--score={task.score}"
         times = [
-            run(*command, f"--seed={seed}", f"--limit={limit}", f"--started={time.time()}")
+            run_script(*command, f"--seed={seed}", f"--limit={limit}", f"--started={time.time()}")
             or math.inf
             for seed in options.seeds
         ]

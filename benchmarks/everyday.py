@@ -17,9 +17,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from atari_panel import run
+from children import ROOT, run_main
 
-ROOT = Path(__file__).resolve().parents[1]
 COMMANDS = {
     "Train CartPole for 2,048 steps": "--env_name=CartPole-v1 --max_step=2048",
     "Train Breakout for 1,024 steps": "--env_name=Breakout-v0 --max_step=1024 --test_step=0",
@@ -37,7 +36,7 @@ def seconds_of(tree: Path, flags: str, earlier_run: Path | None = None) -> float
             shutil.copytree(earlier_run, folder)
         place = [] if "--checkpoint" in flags else [f"--run_dir={folder}"]
         began = time.monotonic()
-        run(tree, *flags.split(), *place)
+        run_main(*flags.split(), *place, tree=tree)
         return time.monotonic() - began
 
 

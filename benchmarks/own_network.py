@@ -10,7 +10,7 @@ import statistics
 import sys
 from typing import Any
 
-from compare import run
+from children import run_script
 
 # The flags of each case, and the function below that rebuilds its network.
 CASES = {
@@ -47,7 +47,8 @@ def main() -> None:
             *flags.split(),
         ]
         ratios = [
-            run(*command, f"--network=own_network:{name}")["speed"] / run(*command)["speed"]
+            run_script(*command, f"--network=own_network:{name}")["speed"]
+            / run_script(*command)["speed"]
             for _ in range(options.repeats)
         ]
         each = ", ".join(f"{ratio:.2f}" for ratio in ratios)

@@ -10,11 +10,10 @@ import io
 import tempfile
 from pathlib import Path
 
-import atari_panel
-import compare
 import numpy as np
+from children import ROOT, run_main, run_script
 from matplotlib.figure import Figure
-from ship import ROOT, curve_of
+from ship import curve_of
 
 _RECENT = 30  # episodes, as in our own training score
 
@@ -23,13 +22,13 @@ def our_curve(game: str, minutes: float, run: Path | None) -> np.ndarray:
     with tempfile.TemporaryDirectory() as scratch:
         if run is None:
             flags = f"--env_name={game}", f"--max_time={60 * minutes}", f"--run_dir={scratch}"
-            atari_panel.run(ROOT, *flags)
+            run_main(*flags)
         rows = io.StringIO(curve_of(run or Path(scratch)))
     return np.loadtxt(rows, delimiter=",", skiprows=1, usecols=(1, 2))
 
 
 def peers_curve(python: str, algorithm: str, game: str, minutes: float) -> np.ndarray:
-    report = compare.run(python, "zoo_atari.py", algorithm, game, str(60 * minutes))
+    report = run_script(python, "zoo_atari.py", algorithm, game, 60 * minutes)
     print(f"Stable-Baselines3's {algorithm} made {report['step']:,} steps.")
     seconds, scores = np.transpose(report["episodes"])
     recent = [scores[max(end - _RECENT, 0) : end].mean() for end in range(1, len(scores) + 1)]

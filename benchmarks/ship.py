@@ -7,10 +7,9 @@ import argparse
 import json
 import math
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
+from children import ROOT, run_main
 from matplotlib.figure import Figure
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.util.tensor_util import make_ndarray
@@ -18,7 +17,6 @@ from tensorboard.util.tensor_util import make_ndarray
 from extralife import shipped
 from rlcore.storage import agent_file, run_folder
 
-ROOT = Path(__file__).resolve().parents[1]
 _COLUMNS = 4
 
 
@@ -34,8 +32,7 @@ def curve_of(run: Path) -> str:
 
 def ship(run: Path, command: str) -> None:
     agent = agent_file.read(run / run_folder.LAST)
-    play = [f"--checkpoint={agent.path}", "--is_train=False", "--json"]
-    played = json.loads(subprocess.check_output([sys.executable, ROOT / "main.py", *play]))
+    played = run_main(f"--checkpoint={agent.path}", "--is_train=False")
     about = {"command": command, "step": agent.step, "games": len(played["scores"])}
     about |= {key: played[key] for key in ("mean_score", "interval", "protocol")}
     folder = shipped.folder_of(agent.settings["env_name"])

@@ -13,10 +13,12 @@ from ddpg.noise import RED, ColouredNoise, as_uniform
 from ddpg.policy import Policy
 from dqn.networks import WeightAverage
 from dqn.off_policy import OffPolicyAgent
+from dqn.replay_memory import Batch
 from envs.observations.frame_stack import network_inputs
 from rlcore import backend
 from rlcore.backend import Tensor, keras
 from rlcore.interfaces import SavedAgent, VectorEnv
+from rlcore.networks.mixed_precision import for_training
 from rlcore.networks.optimizers import build_optimizer
 from rlcore.seeding import generator
 from rlcore.settings.config import Config
@@ -52,15 +54,15 @@ class ActorCriticAgent(OffPolicyAgent):
         acting = build(config).actor  # a frozen copy that acts while `actor` learns
         copies = self._model, self._targets, acting
         self.policy = Policy(config, self.normalized(self._played, *copies))
-        self._act = backend.compiled_for_acting(acting, config, config.num_envs)
+        act = for_training(acting, acting, config)
+        self._act = backend.compiled_for_acting(act, config, config.num_envs)
         self._copy_to_acting = backend.weight_copier(self.actor, acting)
         self._noise = ColouredNoise(config.noise_exponent, config.random_seed)
         self._red_noise = ColouredNoise(RED, config.random_seed)
-        self._update = backend.compiled(
-            backend.scan(self._gradient_step, ("float32",) * 2),
-            backend.uses_xla(config),
-            stays_on_device=True,
-        )
+        in_turn = backend.scan(self._gradient_step, ("float32",) * 2)
+        for networks in (self._model, self._targets):
+            in_turn = for_training(in_turn, networks, config)
+        self._update = backend.compiled(in_turn, backend.uses_xla(config), stays_on_device=True)
         if config.starting_agent and self.run.is_new():
             self.start_from(config.starting_agent)
 
@@ -104,20 +106,19 @@ class ActorCriticAgent(OffPolicyAgent):
     # Learning
 
     def _learn(self, due: range) -> dict[str, float]:
-        updates = list(map(self._update_at, self._groups(due)))
+        updates = [self._update_at(group, *drawn) for group, drawn in self._sampled_groups(due)]
         # Reading a result waits for the device, so that comes after all the updates.
         slots, errors, q_values = map(np.concatenate, zip(*updates, strict=True))
         if not np.isfinite(loss := np.square(errors, dtype=np.float64).mean() / 2):
             raise DivergedError(self._learned_step)
         self.memory.update_priorities(slots.ravel(), np.abs(errors).mean(axis=2).ravel())
-        if self._average:
-            steps = self._step_of(due[-1]) - self._step_of(due[0] - 1)
-            self._average.update(steps, self._learned_step)
         return {"loss": float(loss), "q": float(q_values.mean())}
 
-    def _update_at(self, due: range) -> tuple[np.ndarray, Tensor, Tensor]:
+    def _update_at(
+        self, due: range, b: Batch, rates: np.ndarray
+    ) -> tuple[np.ndarray, Tensor, Tensor]:
         """Return each update's slots, TD errors and mean value."""
-        c, (b, rates) = self.config, self._sample_for(due)
+        c = self.config
         rng = generator(c.random_seed, "target noise", due[0] * c.train_frequency)
         noise = rng.standard_normal(b.actions.shape).astype(np.float32)
         batches = Transitions(

@@ -15,7 +15,6 @@ from dqn.ez_greedy import EzGreedy
 from dqn.networks import OPTIMIZERS, WeightAverage, added_variables
 from dqn.off_policy import OffPolicyAgent
 from dqn.policy import Policy, epsilon_greedy, is_available
-from dqn.prefetch import Prefetcher
 from dqn.replay_memory import ReplayMemory
 from envs.observations.frame_stack import network_inputs
 from envs.settings import convolves
@@ -102,7 +101,6 @@ class Agent(OffPolicyAgent):
         # Without XLA, the loops of several agents can each wait for a thread that another holds.
         self._is_grouped = xla and not convolves(config)
         self._copy_to_target = backend.weight_copier(self._source, self.target_network)
-        self._prefetcher = Prefetcher(self._draw_batch)
         self._ez_greedy = EzGreedy()
         self._held_out_states: np.ndarray | None = None
         if config.starting_agent and self.run.is_new():
@@ -139,9 +137,6 @@ class Agent(OffPolicyAgent):
         if not np.isfinite(loss).all():
             raise agent_file.DivergedError(self._learned_step)
         self.memory.update_priorities(slots, td_errors)
-        if self._average:
-            steps = self._step_of(due[-1]) - self._step_of(due[0] - 1)
-            self._average.update(steps, self._learned_step)
         return {"loss": float(loss.mean()), "q": float(mean_qs.mean())}
 
     def _copies_after(self, due: range) -> list[bool]:
@@ -150,8 +145,7 @@ class Agent(OffPolicyAgent):
 
     def _learn_in_groups(self, due: range) -> Iterator[tuple[Any, ...]]:
         """For a small network, one call makes many updates and the copies between them."""
-        for group in self._groups(due):
-            b, rates = self._sample_for(group)
+        for group, (b, rates) in self._sampled_groups(due):
             columns = b.states, b.actions, b.rewards, b.discounts, b.next_states, (), b.weights
             copies = np.array(self._copies_after(group))
             yield b.slots, *self._updates(Transitions(*columns), rates, copies)
@@ -165,7 +159,8 @@ class Agent(OffPolicyAgent):
     def _learn_one_by_one(self, due: range) -> Iterator[tuple[Any, ...]]:
         """For a large one, another thread draws batches and finds their targets' values."""
         steps, copies = list(map(self._step_of, due)), self._copies_after(due)
-        batches = self._prefetcher.batches(steps, barriers=copies)  # a copy changes their targets
+        # No batch is drawn across a copy, which changes its targets.
+        batches = self._prefetcher.batches(self._draw_batch, steps, barriers=copies)
         for (slots, arguments), is_time_to_copy in zip(batches, copies, strict=True):
             yield slots, *self._update(*arguments)
             if is_time_to_copy:

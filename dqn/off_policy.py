@@ -10,7 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from dqn.networks import WeightAverage
 from dqn.normalizer import Normalizer
+from dqn.prefetch import Prefetcher
 from dqn.replay_memory import Batch, ReplayMemory, replay_bytes
 from envs.observations.frame_stack import network_inputs
 from envs.settings import FEATURE_LAYERS, GREY_FRAMES
@@ -35,6 +37,7 @@ _NETWORK_COPIES_ON_DISK = 12  # two saves with optimiser, target and best agent;
 
 class OffPolicyAgent(Learner):
     memory: ReplayMemory
+    _average: WeightAverage | None
     _explored: np.ndarray | None = None  # which of `predict`'s latest actions cut n-step returns
 
     def __init__(
@@ -51,6 +54,7 @@ class OffPolicyAgent(Learner):
         self.step = self._learned_step = 0
         self._rng = generator(config.random_seed, "exploration")
         self._learner_thread = ThreadPoolExecutor(1, "learner")
+        self._prefetcher = Prefetcher()
         self._normalizer: Normalizer | None = None
         self._reward_scale = np.float32(1)
         self.run = Run(self)
@@ -179,6 +183,8 @@ class OffPolicyAgent(Learner):
         if self._normalizer:
             self._reward_scale = self._normalizer.reward_scale()
         metrics = self._learn(due)
+        if self._average:
+            self._average.update(self._step_of(due[-1]) - self._step_of(due[0] - 1), step)
         if "q" in metrics:
             metrics["q"] *= float(self._reward_scale)
         return metrics
@@ -191,6 +197,11 @@ class OffPolicyAgent(Learner):
         """Split updates into those that one call makes, since a small one is mostly its call."""
         size = 1 if self.config.has_pixels else _MOST_UPDATES_AT_ONCE
         return [due[start : start + size] for start in range(0, len(due), size)]
+
+    def _sampled_groups(self, due: range) -> Iterator[tuple[range, tuple[Batch, np.ndarray]]]:
+        """Yield each group with its batches, which are drawn while the group before it learns."""
+        groups = self._groups(due)
+        return zip(groups, self._prefetcher.batches(self._sample_for, groups), strict=True)
 
     def _sample(self, step: int, batches: int = 1) -> Batch:
         """Draw from the replay. With `normalize`, the rewards are in standard units."""

@@ -9,10 +9,12 @@ _BATCHES_AHEAD = 8
 
 
 class Prefetcher:
-    def __init__(self, draw: Callable[[int], Any]) -> None:
-        self._draw, self._thread = draw, ThreadPoolExecutor(1, "batches")
+    def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(1, "batches")
 
-    def batches(self, steps: Sequence[int], barriers: Sequence[bool]) -> Iterator[Any]:
+    def batches(
+        self, draw: Callable[[Any], Any], steps: Sequence[Any], barriers: Sequence[bool] = ()
+    ) -> Iterator[Any]:
         """Yield each step's batch. None after a barrier is drawn until the caller asks for it."""
         drawn: deque[Future[Any]] = deque()
         for index in range(len(steps)):
@@ -20,6 +22,6 @@ class Prefetcher:
             while ahead < min(index + _BATCHES_AHEAD, len(steps)) and not any(
                 barriers[index:ahead]
             ):
-                drawn.append(self._thread.submit(self._draw, steps[ahead]))
+                drawn.append(self._thread.submit(draw, steps[ahead]))
                 ahead += 1
             yield drawn.popleft().result()

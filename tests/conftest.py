@@ -56,7 +56,7 @@ def without_xla_unless_asked(request, monkeypatch):
     if not request.node.get_closest_marker("xla"):
         monkeypatch.setattr("rlcore.networks.algorithm.KerasAlgorithm.suits_xla", lambda *_: False)
         if backend := sys.modules.get("rlcore.backend"):
-            monkeypatch.setattr(backend, "_MANY_WEIGHTS", math.inf)
+            monkeypatch.setattr(backend.gradients, "_MANY_WEIGHTS", math.inf)
 
 
 @pytest.fixture

@@ -21,7 +21,14 @@ from helpers import flags, learned_weights, weights
 
 f32 = np.float32
 SMALL = dict(
-    algo="ddpg", envs=4, learn_start=64, memory_size=400, batch_size=16, test_step=0, workers=0
+    algo="ddpg",
+    envs=4,
+    steps_per_batch=8,
+    learn_start=64,
+    memory_size=400,
+    batch_size=16,
+    test_step=0,
+    workers=0,
 )
 
 

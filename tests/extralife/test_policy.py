@@ -86,7 +86,7 @@ def fake_gpus(monkeypatch):
     config.list_physical_devices.return_value = [mock.Mock(), mock.Mock()]
     config.get_visible_devices.side_effect = lambda _: config.set_visible_devices.call_args[0][0]
     monkeypatch.setattr(backend.tf, "config", config)
-    monkeypatch.setattr(backend.subprocess, "check_output", lambda *_, **__: "12000\n")
+    monkeypatch.setattr(backend.devices.subprocess, "check_output", lambda *_, **__: "12000\n")
     return config, config.list_physical_devices.return_value[0]
 
 

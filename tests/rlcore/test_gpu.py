@@ -36,7 +36,7 @@ def start_tensorflow(monkeypatch, determinism):
     fresh._visible_device_list = list(fresh._physical_devices)
     fresh._memory_growth_map = dict.fromkeys(cards)
     monkeypatch.setattr(tf_config, "context", SimpleNamespace(context=lambda: fresh))
-    monkeypatch.setattr(backend.subprocess, "check_output", lambda *_, **__: "12000\n")
+    monkeypatch.setattr(backend.devices.subprocess, "check_output", lambda *_, **__: "12000\n")
     yield lambda: setattr(fresh, "_context_handle", object())
     fresh._context_handle = None
 
@@ -74,7 +74,7 @@ class Traced(Exception):
     ],
 )
 def test_an_update_holds_no_scatter(env_name, settings, determinism, monkeypatch):
-    trace = backend._trace
+    trace = backend.graphs._trace
 
     def trace_to_text(function, specs, xla):
         if not xla:
@@ -86,7 +86,7 @@ def test_an_update_holds_no_scatter(env_name, settings, determinism, monkeypatch
         raise Traced(whole.experimental_get_compiler_ir(*zeros)("hlo", "/device:CPU:0"))
 
     determinism()
-    monkeypatch.setattr(backend, "_trace", trace_to_text)
+    monkeypatch.setattr(backend.graphs, "_trace", trace_to_text)
     brief = dict(envs=2, steps_per_batch=4, max_step=200, test_step=0, workers=0, xla=True)
     with pytest.raises(Traced) as traced:
         extralife.train(env_name, **settings | brief)
