@@ -49,16 +49,22 @@ FAST_BY_KIND: dict[str, dict[str, Any]] = {
         test_ep=0.0,
     ),
 }
-# What one player adds to that. Two-player Pong was tuned without it. Judge a change by a million
-# steps of Breakout: cheaper recipes start as well, and then stall near a score of 45.
+# What one player adds to that. Two-player Pong was tuned without it. Judge a change by two million
+# steps of Breakout: many recipes start as well, and then stall.
 FAST_ON_ATARI_ALONE = dict(
     network="patches",
     dueling=True,
     optimizer="muon",
     max_grad_norm=None,
+    # Muon's steps never shrink by themselves, and at a high rate they overwrite what was learned.
+    learning_rate_decay=0.87,
+    learning_rate_minimum=4e-5,
     batch_size=128,
     train_frequency=64,
     memory_size=1_000_000,
+    prioritized=True,  # or a rare reward, as in a long rally of Pong, is replayed only twice
+    priority_exponent=0.5,
+    importance_end_t=10_000_000,
     n_step=3,
     discount=0.995,
     advantage_learning=0.5,
