@@ -23,6 +23,7 @@ from rlcore.storage.files import PARTIAL_SUFFIX, HeldFileError, pack, unpack, wr
 
 FORMAT = 1
 _MAX_PENDING_WRITES = 8  # bounds the memory that a slow disk can take
+_READERS = 4
 _SAVE_NAME = re.compile(r"save-\d{9}\.v(\d+)\.zst")
 _CHUNK_NAME = re.compile(r"rows-\d{12}\.zst")
 
@@ -48,14 +49,22 @@ class Save(NamedTuple):
 
 
 class _SavedReplay:
-    """Reads one chunk at a time, as often as it is gone through."""
+    """Reads a few chunks at a time, each in a thread, as often as it is gone through."""
 
     def __init__(self, paths: dict[_ChunkRecord, Path]) -> None:
         self._paths = paths
 
     def __iter__(self) -> Iterator[Chunk]:
-        for record, path in self._paths.items():
-            yield Chunk(record.start, record.stop, unpack(path.read_bytes()))
+        with ThreadPoolExecutor(_READERS, "replay") as readers:
+            reading: deque[Future[Chunk]] = deque()
+            for record in self._paths:
+                reading.append(readers.submit(self._read, record))
+                if len(reading) > _READERS:
+                    yield reading.popleft().result()
+            yield from (chunk.result() for chunk in reading)
+
+    def _read(self, record: _ChunkRecord) -> Chunk:
+        return Chunk(record.start, record.stop, unpack(self._paths[record].read_bytes()))
 
 
 def _tell(message: str) -> None:
