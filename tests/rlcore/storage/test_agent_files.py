@@ -90,7 +90,7 @@ def test_oversized_files_are_refused_everywhere_before_tensorflow_is_imported(
         (described(pole, {"observations": {"type": "Ball"}}), "malformed"),
         (described(pole, {"actions": {"n": 5_000_000}}), "the limit is 4,000,000"),
         (described(pole, {"actions": {"n": 500_000}}), "weights, and the limit is the 17,"),
-        (described(bricks, **frames), "weights, and the limit is the 1,069,"),
+        (described(bricks, **frames), "weights, and the limit is the 544,"),
         (described(pole, step=float("inf")), "its step is beyond the limits"),
         (pole | {DESCRIPTION: pole[DESCRIPTION] + b" " * 10**7}, "the limit is 4,000,000"),
         (pole | {DESCRIPTION: "[" * 200_000}, "nesting.*the limit is 100"),
