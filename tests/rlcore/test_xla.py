@@ -15,7 +15,10 @@ ROLLOUTS = dict(envs=4, steps_per_batch=8, test_step=0, overlap=False, max_step=
     [
         ("Breakout-v0", TINY | dict(max_step=96, double_q=True, bfloat16=False, optimizer="adam")),
         ("Pendulum-v1", ROLLOUTS | dict(algo="ppo")),
-        ("Pendulum-v1", dict(algo="td3", learn_start=64, max_step=128, test_step=0)),
+        (
+            "Pendulum-v1",
+            dict(algo="td3", steps_per_batch=8, learn_start=64, max_step=128, test_step=0),
+        ),
         ("SC2Sim/DefeatRoaches", ROLLOUTS | dict(res=8, layout="broad")),
     ],
 )

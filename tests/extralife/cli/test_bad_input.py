@@ -75,7 +75,7 @@ pytestmark = pytest.mark.quick
         ("--gpu_fraction=0.5 --use_gpu=False", "no effect"),
         ("--cnn_format=HWC", "NHWC, NCHW"),
         ("--min_reward=2", "above --max_reward"),
-        ("--priority_exponent=0.5", "needs --prioritized"),
+        ("--prioritized=False --priority_exponent=0.4", "needs --prioritized"),
         ("--max_delta=2", "needs --loss=huber"),
         ("--env_name=CartPole-v1 --screen_width=32", "pixel observations"),
         ("--env_name=CartPole-v1 --network=nature", "needs pixels"),
