@@ -71,6 +71,8 @@ class DQN(OffPolicyAlgorithm):
         )
         if (model, kind) == ("fast", GREY_FRAMES) and "players" not in info.spaces:
             values |= FAST_ON_ATARI_ALONE
+            if given.keys() & {"n_step", "discount"}:  # which then hold from the first step
+                del values["horizon_warm_up"]
         return values | ({"network": "mlp"} if kind == "vector" else grid_defaults(info))
 
     def is_mostly_learning(self, config: Config) -> bool:

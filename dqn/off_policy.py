@@ -205,7 +205,8 @@ class OffPolicyAgent(Learner):
 
     def _sample(self, step: int, batches: int = 1) -> Batch:
         """Draw from the replay. With `normalize`, the rewards are in standard units."""
-        rows = self.memory.sample(self.config.importance_at(step), batches)
+        c = self.config
+        rows = self.memory.sample(c.importance_at(step), batches, c.horizon_at(step, c.discount))
         return rows._replace(rewards=rows.rewards / self._reward_scale)
 
     def _sample_for(self, due: range) -> tuple[Batch, np.ndarray]:

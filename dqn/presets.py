@@ -58,14 +58,16 @@ FAST_ON_ATARI_ALONE = dict(
     max_grad_norm=None,
     # Muon's steps never shrink by themselves, and at a high rate they overwrite what was learned.
     learning_rate_decay=0.87,
-    learning_rate_minimum=4e-5,
+    learning_rate_minimum=6e-5,
     batch_size=128,
     train_frequency=64,
     memory_size=1_000_000,
     prioritized=True,  # or a rare reward, as in a long rally of Pong, is replayed only twice
     priority_exponent=0.5,
-    importance_end_t=10_000_000,
-    n_step=5,  # Breakout learns faster with fewer, and SpaceInvaders with more
+    n_step=3,
+    discount=0.995,
+    # Most games start faster under the warm-up's n and discount, but Breakout stalls there near 70.
+    horizon_warm_up=500_000,
     advantage_learning=0.5,
     average_steps=20_000,
     learns_with_average=True,

@@ -171,9 +171,12 @@ class ReplayMemory:
         can_sample = any(self._steps["played"][row % self._capacity].any() for row in rows)
         return (self.count >= transitions or is_full) and can_sample
 
-    def sample(self, importance: float = 1.0, batches: int = 1) -> Batch:
+    def sample(
+        self, importance: float = 1.0, batches: int = 1, horizon: tuple[int, float] | None = None
+    ) -> Batch:
         """Draw `batch_size` n-step transitions. `importance` is prioritised replay's beta.
 
+        A `horizon` replaces the config's n and discount.
         Of several batches drawn at once, the i-th is every `batches`-th row from row i.
         """
         if not self.holds(1):
@@ -186,7 +189,8 @@ class ReplayMemory:
         places, envs = np.divmod(slots, self._num_envs)
         rows = self.oldest_row + (places - self.oldest_row) % self._capacity
 
-        ahead = rows[:, None] + np.arange(self._config.n_step + 1)
+        n_step, discount = horizon or (self._config.n_step, self._config.discount)
+        ahead = rows[:, None] + np.arange(n_step + 1)
         window = self._at(self._steps, ahead, envs[:, None])  # [B, n + 1]
         is_missing = (ahead >= self._next_row) | ~window["played"]
         if self._config.get("ez_greedy"):
@@ -196,7 +200,7 @@ class ReplayMemory:
             steps["reward"],
             steps["terminal"],
             steps["ended"] | is_missing[:, 1:],
-            self._config.discount,
+            discount,
             steps["duration"] if self._has_durations else 1,
         )
         last = self._at(self._steps, rows + lengths - 1, envs)

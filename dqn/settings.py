@@ -19,6 +19,9 @@ class ReplaySettings(Section):
     normalize: bool = setting(
         False, FIXED, "Standardise values, and observations that are vectors.", shapes_weights=True)
     n_step: int = setting(5, TUNABLE, "Rewards summed before bootstrapping.", low=1, high=1000)
+    horizon_warm_up: int = setting(
+        0, TUNABLE, "Agent steps of quicker learning at first, with the discount squared and "
+        "returns of 2n - 1 steps.", low=0)
     memory_size: int = setting(250_000, TUNABLE, "Transitions in the replay.", low=1)
     batch_size: int = setting(64, TUNABLE, "Transitions in an update.", low=1, high=16_384)
     train_frequency: int = setting(32, TUNABLE, "Agent steps per update.", low=1)
@@ -35,6 +38,16 @@ class ReplaySettings(Section):
 
     def importance_at(self, step: int) -> float:
         return linear(step, self.importance_start, 1, self.importance_end_t)
+
+    def horizon_at(self, step: int, discount: float) -> tuple[int, float]:
+        """Return n and the discount, which fall and rise as in BBF (Schwarzer et al. 2023).
+
+        Long returns over a short horizon fill in rough values soon, but they tie a good policy to
+        what older ones did next, and hide its distant rewards.
+        """
+        if step < self.horizon_warm_up:
+            return 2 * self.n_step - 1, discount**2
+        return self.n_step, discount
 
 
 @dataclass(frozen=True)

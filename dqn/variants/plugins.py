@@ -137,7 +137,8 @@ class Options(Plugin):
         if not given.get("subpolicies"):
             return {}
         if info.spaces["actions"]["type"] == "Discrete":
-            return {"action_mask": False}
+            # An option's own rewards are summed as it is played, under one discount.
+            return {"action_mask": False, "horizon_warm_up": 0}
         has_layers = info.spaces["kind"] == FEATURE_LAYERS
         return {"test_ep": 0.0, **(_OPTIONS_ON_FEATURE_LAYERS if has_layers else {})}
 

@@ -42,6 +42,21 @@ def test_a_true_end_is():
     assert q_values.min() > 3 and q_values.max() < 4.1  # Q = 1 + 0.9 * 4/5 * Q = 3.57
 
 
+def test_the_horizon_is_halved_until_its_warm_up_ends():
+    horizon = dict(n_step=2, discount=0.5, horizon_warm_up=500)
+    agent = new_agent("probes:TimeLimit-v0", ez_greedy=False, **horizon)
+    agent.run_round()
+    early, late = agent._sample(499), agent._sample(500)  # of rewards that are all 1
+    assert (early.rewards.max(), early.discounts.min()) == (1 + 1 / 4 + 1 / 16, 1 / 64)
+    assert (late.rewards.max(), late.discounts.min()) == (1 + 1 / 2, 1 / 4)
+
+
+def test_a_horizon_that_is_given_holds_from_the_first_step():
+    assert get_config(env_name="Breakout-v0").horizon_warm_up
+    for given in (dict(n_step=3), dict(discount=0.9)):
+        assert not get_config(env_name="Breakout-v0", **given).horizon_warm_up
+
+
 @pytest.mark.parametrize(
     "variant",
     [
