@@ -42,7 +42,8 @@ SAC_PRESETS = {
     | dict(
         twin_critics=True,
         optimizer="muon",
-        learning_rate_decay=0.8,  # at the first rate, a walker's score swings
+        learning_rate=5e-4,
+        learning_rate_decay=0.7,  # at the first rate, a walker's score swings
         envs=4,  # more would begin episodes too seldom for the policy to mend its first moves
         steps_per_batch=64,
         memory_size=500_000,
@@ -55,6 +56,7 @@ SAC_PRESETS = {
         average_steps=20_000,
         temperature=0.03,
         temperature_learning_rate=3e-3,
+        target_entropy=-0.5,  # as in SimBa; with less, Hopper learns a quick gait that falls over
         max_step=2_000_000,
         test_step=50_000,
     ),
