@@ -65,7 +65,7 @@ def what_the_page_assumes(page, request, monkeypatch, runs_in_this_process):
             Path(named[1]).write_text(block)
     if page.stem in ("starcraft", "methods", "migration"):
         request.getfixturevalue("home")
-    if page.stem in ("scores", "hard-tasks"):
+    if page.stem == "scores":
         shutil.copytree(ROOT / "checkpoints/shipped", "checkpoints/shipped")
     if page.stem == "starcraft":
         shutil.copy(ROOT / "checkpoints/shipped/SC2Sim/MoveToBeacon/agent.keras", ".")
