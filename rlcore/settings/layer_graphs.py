@@ -90,7 +90,7 @@ def canonical(description: dict[str, Any]) -> Any:
 def trained_weights(model: Any) -> list[Any]:
     """Return the weights that a copy must keep. Initialising it again gives the others."""
     is_fresh = {
-        id(weight): np.allclose(weight.numpy(), initial, rtol=1e-5, atol=0)
+        id(weight): _is_near(weight.numpy(), initial)
         for layer in model._flatten_layers()
         for weight in (*layer._trainable_variables, *layer._non_trainable_variables)
         if (initial := _initial_value(layer, weight)) is not None
@@ -99,6 +99,11 @@ def trained_weights(model: Any) -> list[Any]:
     if is_fresh and all(is_fresh.values()):
         return []
     return [weight for weight in model.weights if not is_fresh.get(id(weight))]
+
+
+def _is_near(values: np.ndarray, initial: Any) -> bool:
+    """Rounding errors go with an initialiser's range, even in the numbers that it draws near 0."""
+    return np.allclose(values, initial, rtol=0, atol=1e-5 * np.max(np.abs(initial), initial=0))
 
 
 def _initial_value(layer: Any, weight: Any) -> Any:

@@ -16,6 +16,7 @@ from rlcore.errors import UsageError
 from rlcore.networks.optimizers import build_optimizer
 from rlcore.networks.own_networks import build_own_network
 from rlcore.settings.code import Code
+from rlcore.settings.layer_graphs import trained_weights
 
 import probes
 from helpers import TINY, flags, weights
@@ -108,6 +109,12 @@ def test_a_partly_trained_model_keeps_that_part_in_every_copy():
     saved = build_own_network(config.replace(network=str(config.network)), 1)
     for network in (first, cloned(first), saved):
         assert not np.any(network([np.full((1, 4), 5, np.float32)]))
+
+
+def test_a_new_layer_with_weights_near_zero_is_not_taken_for_a_trained_one():
+    layer = layers.EinsumDense("ab,bcd->acd", (20, 30))
+    layer.build((None, 40))
+    assert not trained_weights(layer)
 
 
 def test_what_a_function_is_given():
