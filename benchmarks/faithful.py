@@ -8,6 +8,7 @@
 
 import argparse
 import tempfile
+from typing import Any
 
 import numpy as np
 
@@ -18,8 +19,8 @@ def ours(env_name: str, algo: str, steps: int, seed: int) -> list[float]:
     import extralife
 
     with tempfile.TemporaryDirectory() as folder:
-        run = dict(run_dir=folder, random_seed=seed, stop_step=steps, test_step=0, verbose=0)
-        policy = extralife.train(env_name, algo=algo, model="paper", **run)  # type: ignore[arg-type]
+        run: Any = dict(run_dir=folder, random_seed=seed, stop_step=steps, test_step=0, verbose=0)
+        policy = extralife.train(env_name, algo=algo, model="paper", **run)
     return list(extralife.evaluate(policy, None, _EPISODES).scores)
 
 

@@ -186,7 +186,7 @@ def test_one_call_makes_the_updates_and_copies_that_many_would():
             agent.run_round()
     one = grouped.memory.sample()
     for agent in (grouped, single):
-        agent.memory.sample = lambda _, count: type(one)(*(x.repeat(count, axis=0) for x in one))
+        agent.memory.sample = lambda _, count, __: type(one)(*(x.repeat(count, 0) for x in one))
     single._learn(range(1, 4))  # the third update is at step 24
     copied = single.q_network.get_weights()[-1]
     single._learn(range(4, 6)), grouped._learn(range(1, 6))

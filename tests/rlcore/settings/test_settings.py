@@ -91,7 +91,7 @@ def test_default_folders_tell_runs_apart_by_learning_settings_alone():
         return Path(get_config(**settings).run_dir).as_posix()
 
     plain = "checkpoints/Breakout-v0/dqn-fast-seed123"
-    assert folder() == folder(max_step=5, workers=0, cnn_format="NCHW", discount=0.99) == plain
+    assert folder() == folder(max_step=5, workers=0, cnn_format="NCHW", batch_size=128) == plain
     assert folder(n_step=2, double_q=True) == f"{plain}-double_q-n_step=2"
     assert folder(hidden_units=[64, 32]) == f"{plain}-hidden_units=64x32"
     assert folder(env_name="ALE/Pong-v5", random_seed=1) == "checkpoints/ALE/Pong-v5/dqn-fast-seed1"
