@@ -15,7 +15,7 @@ import numpy as np
 _EPISODES = 20
 
 
-def ours(env_name: str, algo: str, steps: int, seed: int) -> list[float]:
+def train_ours(env_name: str, algo: str, steps: int, seed: int) -> list[float]:
     import extralife
 
     with tempfile.TemporaryDirectory() as folder:
@@ -24,7 +24,7 @@ def ours(env_name: str, algo: str, steps: int, seed: int) -> list[float]:
     return list(extralife.evaluate(policy, None, _EPISODES).scores)
 
 
-def sbxs(env_name: str, algo: str, steps: int, seed: int) -> list[float]:
+def train_sbx(env_name: str, algo: str, steps: int, seed: int) -> list[float]:
     import sbx
     from stable_baselines3.common.env_util import make_vec_env
     from stable_baselines3.common.evaluation import evaluate_policy
@@ -58,7 +58,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--sbx", action="store_true")
     options = parser.parse_args()
-    train = sbxs if options.sbx else ours
+    train = train_sbx if options.sbx else train_ours
     scores = train(options.env_name, options.algo, options.steps, options.seed)
     print(f"{np.mean(scores):,.0f}, with a deviation of {np.std(scores):,.0f}")
 

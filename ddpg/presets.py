@@ -56,7 +56,7 @@ SAC_PRESETS = {
         average_steps=20_000,
         temperature=0.03,
         temperature_learning_rate=3e-3,
-        target_entropy=-0.5,  # as in SimBa; with less, Hopper learns a quick gait that falls over
+        target_entropy=-0.5,  # as in SimBa; at -1 and twice the rate, Hopper kept falling over
         max_step=2_000_000,
         test_step=50_000,
     ),
