@@ -73,6 +73,8 @@ class DQN(OffPolicyAlgorithm):
             values |= FAST_ON_ATARI_ALONE
             if given.keys() & {"n_step", "discount"}:  # which then hold from the first step
                 del values["horizon_warm_up"]
+            if any(name.startswith("learning_rate") for name in given):  # the user's own schedule
+                del values["learning_rate_drop_step"]
         return values | ({"network": "mlp"} if kind == "vector" else grid_defaults(info))
 
     def is_mostly_learning(self, config: Config) -> bool:

@@ -59,6 +59,7 @@ FAST_ON_ATARI_ALONE = dict(
     # Muon's steps never shrink by themselves, and at a high rate they overwrite what was learned.
     learning_rate_decay=0.87,
     learning_rate_minimum=6e-5,
+    learning_rate_drop_step=3_500_000,  # Breakout gains nothing more at the minimum
     batch_size=128,
     train_frequency=64,
     memory_size=1_000_000,

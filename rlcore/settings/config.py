@@ -121,7 +121,9 @@ class Config:
         match self.learning_rate_schedule:
             case "exponential":
                 decay = self.learning_rate_decay, self.learning_rate_decay_step
-                return schedules.staircase(step, rate, *decay, self.learning_rate_minimum)
+                rate = schedules.staircase(step, rate, *decay, self.learning_rate_minimum)
+                drop = self.learning_rate_drop_step
+                return rate if drop is None or step < drop else rate / 3
             case "linear":
                 return schedules.linear(step, rate, 0, self.max_step)
             case "cosine":

@@ -79,6 +79,9 @@ class LearningSettings(Section):
                                             low=1, needs=_DECAY)
     learning_rate_minimum: float = setting(1e-4, TUNABLE, "The rate decays no further than this.",
                                            low=0, needs=_DECAY)
+    learning_rate_drop_step: int | None = setting(
+        None, TUNABLE, "The agent step from which the rate, and its minimum, are a third as high.",
+        low=0, needs=_EXPONENTIAL)
     max_grad_norm: float | None = setting(10, TUNABLE, "Clip the gradient's norm, or none.",
                                           low=1e-6)
     # fmt: on
