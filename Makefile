@@ -32,8 +32,9 @@ play: $(READY)
 check: lint
 	$(RUN) -m pytest --numprocesses=2 --dist=worksteal -m quick $(FLAGS)
 
+# Many tests wait for other processes, and a third worker keeps two cores busy meanwhile.
 test: dev
-	$(RUN) -m pytest --numprocesses=2 --dist=worksteal $(FLAGS)
+	$(RUN) -m pytest --numprocesses=3 --dist=worksteal $(FLAGS)
 
 lint: dev
 	"$(BIN)/ruff" check .

@@ -34,6 +34,17 @@ class Outcome(NamedTuple):
         return json.loads(self.out)
 
 
+@pytest.fixture(autouse=True, scope="session")
+def tracing_without_stack_traces():
+    """TensorFlow notes the whole Python stack for each operation, and under pytest that is deep."""
+    from rlcore.backend import tf
+
+    tf.debugging.disable_traceback_filtering()
+    stacks = sys.modules["tensorflow.python.util.tf_stack"]
+    stack = stacks.extract_stack()
+    stacks.extract_stack = lambda *_, **__: stack
+
+
 @pytest.fixture(autouse=True)
 def empty_working_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

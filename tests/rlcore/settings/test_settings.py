@@ -128,6 +128,13 @@ def test_learning_rate_schedules(schedule, rates):
         get_config(learning_rate_schedule=schedule, learning_rate_decay=0.5)
 
 
+def test_the_rate_drops_late_on_atari_unless_the_user_schedules_it():
+    steps = 3_499_999, 3_500_000
+    usual, own = get_config(), get_config(learning_rate_minimum=3e-5)
+    assert list(map(usual.learning_rate_at, steps)) == pytest.approx([6e-5, 2e-5])
+    assert list(map(own.learning_rate_at, steps)) == pytest.approx([3e-5, 3e-5])
+
+
 @pytest.mark.parametrize(
     "env_name", ["Pendulum-v1", "CartPole-v1", "Pong-v0", "SC2Sim/MoveToBeacon"]
 )

@@ -1,6 +1,7 @@
 """Signals, crashes, full disks and damage cost at most the work since the last save."""
 
 import errno
+import functools
 import json
 import os
 import shutil
@@ -22,14 +23,18 @@ from rlcore.storage.store import Store
 from helpers import TINY, contents, flags, is_gone, results, start, wait_until, weights
 
 
+@functools.cache
+def unbroken_weights(stop):
+    extralife.train("CartPole-v1", run_dir=f"unbroken-{stop}", stop_step=stop, workers=0, **TINY)
+    return weights(f"unbroken-{stop}/last.keras")
+
+
 def assert_goes_on_like_an_unbroken_run(folder, command):
     """Resume the CartPole run in `folder`, and return the step that it resumed from."""
     saved_step = Store(Path(folder)).find_save().step
     stop = max(saved_step, 320) + 160
     report = command(f"--run_dir={folder}", f"--stop_step={stop}", "--workers=0", "--json").json
-    unbroken = f"unbroken-{stop}"
-    extralife.train("CartPole-v1", run_dir=unbroken, stop_step=stop, workers=0, **TINY)
-    np.testing.assert_equal(weights(f"{folder}/last.keras"), weights(f"{unbroken}/last.keras"))
+    np.testing.assert_equal(weights(f"{folder}/last.keras"), unbroken_weights(stop))
     steps = [row["step"] for row in results(folder)]
     assert steps == sorted(set(steps)) and report["start_step"] == saved_step
     return saved_step
