@@ -21,7 +21,7 @@ GAMES = (
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--games", nargs="+", default=GAMES)
-    parser.add_argument("--episodes", type=int, default=20, help="to play afterwards")
+    parser.add_argument("--episodes", type=int, default=30, help="to play afterwards")
     parser.add_argument("--tree", type=Path, default=ROOT, help="of a release")
     parser.add_argument("--keep", type=Path, help="a folder to keep the runs in, or to resume")
     options, flags = parser.parse_known_args()

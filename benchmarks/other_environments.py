@@ -16,7 +16,6 @@ import extralife
 
 # The module that registers each, and its settings.
 CASES: dict[str, tuple[str, dict[str, Any]]] = {
-    "Taxi-v4": ("gymnasium", dict(max_step=200_000)),
     "MinAtar/Breakout-v1": ("minatar.gym", dict(max_step=100_000)),
     "highway-fast-v0": ("highway_env", dict(max_step=8_000, ep_end_t=4_000)),
     "PointMaze_UMazeDense-v3": ("gymnasium_robotics", dict(algo="ddpg", max_step=50_000)),
@@ -27,9 +26,10 @@ def random_score(env_name: str, episodes: int) -> float:
     env, scores = gymnasium.make(env_name), []
     env.action_space.seed(0)
     for seed in range(episodes):
-        info, score, is_over = env.reset(seed=seed)[1], 0.0, False
+        env.reset(seed=seed)
+        score, is_over = 0.0, False
         while not is_over:
-            _, reward, *endings, info = env.step(env.action_space.sample(info.get("action_mask")))
+            _, reward, *endings, _ = env.step(env.action_space.sample())
             score, is_over = score + float(reward), any(endings)
         scores.append(score)
     return statistics.fmean(scores)
