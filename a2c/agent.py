@@ -62,7 +62,7 @@ class A2CAgent:
         sample = for_training(self._sample, self._actor, config)
         self._act = backend.compiled_for_acting(sample, config, config.num_envs)
         value = for_training(lambda states: self._actor(states)["value"], self._actor, config)
-        self._value = backend.compiled(value)
+        self._value = backend.compiled_by_row(value)
         self._uses_xla = backend.uses_xla(config)
         self._updates: dict[Objective, Any] = {}
         self._unroll = config.build("sequence_length") or 1

@@ -46,16 +46,38 @@ def compiled_for_acting(
     function: Callable[..., Any], config: Config, rows: int
 ) -> Callable[..., Any]:
     """Use XLA where it pays, but only for batches of so many rows. It compiles each size anew."""
+    if not config.algorithm.suits_xla(config):
+        return compiled_by_row(function)
     plain = compiled(function)
-    if config.xla is False or not config.algorithm.suits_xla(config):
+    if config.xla is False:
         return plain
     fused = compiled(function, xla=True)
 
     def call(states: Any, *others: Any) -> Any:
-        first = next(iter(states.values())) if isinstance(states, dict) else states
-        return (fused if len(first) == rows else plain)(states, *others)
+        return (fused if _rows_of(states) == rows else plain)(states, *others)
 
     return call
+
+
+def compiled_by_row(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function in which each row of the results depends on that row of the arguments.
+
+    One row is computed as two. For a batch of one, TensorFlow asks oneDNN for a layout of the
+    kernel that it convolves a hundred times slower, unless the processor has AVX-512.
+    """
+    graph = compiled(function)
+
+    def call(*arrays: Any) -> Any:
+        if _rows_of(arrays[0]) != 1:
+            return graph(*arrays)
+        doubled = tf.nest.map_structure(lambda array: np.repeat(array, 2, axis=0), arrays)
+        return tf.nest.map_structure(lambda result: result[:1], graph(*doubled))
+
+    return call
+
+
+def _rows_of(states: Any) -> int:
+    return len(next(iter(states.values())) if isinstance(states, dict) else states)
 
 
 class _Graph:

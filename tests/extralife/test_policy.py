@@ -65,6 +65,18 @@ def test_changing_batch_sizes_do_not_retrace():
     assert len(traces) == 1
 
 
+@pytest.mark.parametrize("rows", [1, 2, 3])
+def test_a_network_that_may_convolve_never_acts_on_a_batch_of_one(rows):
+    def act(states, uniform):
+        size = backend.keras.ops.shape(uniform)[0]
+        return {"sum": states["x"] + uniform, "size": backend.tf.fill([size], size)}
+
+    acting = backend.compiled_for_acting(act, get_config(env_name="Breakout-v0"), 1)
+    result = acting({"x": np.arange(rows)}, 10 * np.arange(rows))
+    assert result["sum"].tolist() == [0, 11, 22][:rows]
+    assert result["size"].tolist() == [max(rows, 2)] * rows
+
+
 @pytest.mark.parametrize(("saved", "played"), [("NCHW", "NHWC"), ("NHWC", "NCHW")])
 @pytest.mark.parametrize("env_name", ["Breakout-v0", "probes:Colours-v0"])
 def test_an_agent_saved_in_one_format_plays_in_the_other(env_name, saved, played):
